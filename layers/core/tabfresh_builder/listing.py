@@ -1,0 +1,108 @@
+"""Which files a source stands for. The stack's functions ask too, so this imports nothing heavy."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tabfresh_builder.orders import BuildError, Format
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
+
+MOST_FILES = 100_000
+SUFFIXES: dict[str, Format] = {
+    ".parquet": "parquet",
+    ".parq": "parquet",
+    ".pq": "parquet",
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".txt": "csv",
+    ".hyper": "hyper",
+}
+TABLE_LOGS = ("_delta_log", ".hoodie")
+
+
+@dataclass(frozen=True)
+class S3File:
+    bucket: str
+    key: str
+    name: str  # below the source's folder
+    size: int
+    etag: str
+
+    @property
+    def uri(self) -> str:
+        return f"s3://{self.bucket}/{self.key}"
+
+
+def split(uri: str) -> tuple[str, str]:
+    bucket, _, key = uri.removeprefix("s3://").partition("/")
+    return bucket, key
+
+
+def check_bucket(uri: str, allowed: Collection[str]) -> None:
+    if (bucket := split(uri)[0]) not in allowed:
+        raise BuildError(f'The stack may not read the bucket "{bucket}". Add it to the parameter SourceBuckets.')
+
+
+def in_s3(s3: "S3Client", uri: str) -> list[S3File]:
+    """The object of that name or, if there is none, the data files in the folder of that name."""
+    bucket, key = split(uri)
+    if key and not key.endswith("/"):
+        for entry in s3.list_objects_v2(Bucket=bucket, Prefix=key, MaxKeys=1).get("Contents", []):
+            if entry["Key"] == key:
+                return [S3File(bucket, key, key.rpartition("/")[2], entry["Size"], entry["ETag"])]
+        key += "/"
+    files: list[S3File] = []
+    for page in s3.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=key):
+        for entry in page.get("Contents", []):
+            if _is_data(name := entry["Key"].removeprefix(key), uri):
+                files.append(S3File(bucket, entry["Key"], name, entry["Size"], entry["ETag"]))
+        _check_count(len(files), uri)
+    if not files:
+        raise BuildError(f"There is no data at {uri}. Name an object or a folder in full, with no wildcard.")
+    return files
+
+
+def on_disk(source: Path) -> dict[str, Path]:
+    """The file, or the folder's data files, by their names below it."""
+    if source.is_file():
+        return {source.name: source}
+    files: dict[str, Path] = {}
+    for path in source.rglob("*"):
+        if path.is_file() and _is_data(name := path.relative_to(source).as_posix(), str(source)):
+            files[name] = path
+            _check_count(len(files), str(source))
+    if not files:
+        raise BuildError(f"There is no data at {source}. Name a file or a folder in full, with no wildcard.")
+    return dict(sorted(files.items()))
+
+
+def format_of(names: Iterable[str], stated: Format | None) -> Format:
+    formats = {SUFFIXES.get(Path(name.lower().removesuffix(".gz")).suffix): name for name in names}
+    if stated:
+        return stated
+    if len(formats) > 1:
+        raise BuildError(f"The source mixes kinds of file, such as {' and '.join(formats.values())}. Move the odd ones.")
+    ((found, name),) = formats.items()
+    if found is None:
+        raise BuildError(f'The name {name} does not say Parquet, CSV or Hyper. If it is one of them, set "format".')
+    return found
+
+
+def _is_data(name: str, source: str) -> bool:
+    """By Hadoop's rule, a name that begins with _ or . is bookkeeping, unless it is a partition's."""
+    parts = name.split("/")
+    if parts[0] in TABLE_LOGS or name.endswith(".metadata.json"):
+        raise BuildError(
+            f"{source} is a Delta, Hudi or Iceberg table, whose files also hold deleted rows. "
+            'Read it by its name in the Glue catalog, with "sql".'
+        )
+    hidden = any(part.startswith(".") or (part.startswith("_") and "=" not in part) for part in parts)
+    return bool(parts[-1]) and not hidden and not name.endswith("_$folder$")
+
+
+def _check_count(count: int, source: str) -> None:
+    if count > MOST_FILES:
+        raise BuildError(f'{source} is past the limit of {MOST_FILES:,} files. Compact it, or read it with "sql".')

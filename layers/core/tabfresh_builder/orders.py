@@ -1,0 +1,73 @@
+"""What the stack asks of the Glue job, and what the job answers. Both travel as JSON in S3."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Format = Literal["parquet", "csv", "hyper"]
+Scalar = str | int | float | bool | None
+ORDER, OUTCOME = "order.json", "outcome.json"  # side by side in a build's folder
+
+
+class BuildError(Exception):
+    """The source is at fault, or a program is missing. The message names the cause and the remedy."""
+
+
+@dataclass(frozen=True)
+class Csv:
+    """Only what cannot be told from the file needs setting."""
+
+    delimiter: str | None = None
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    encoding: Literal["utf-8", "utf-16", "latin-1"] = "utf-8"
+    header_line: int | None = None  # from 1
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How a source becomes the extract's table."""
+
+    format: Format | None = None  # by default, from the files' names
+    csv: Csv = Csv()
+    types: dict[str, str] = field(default_factory=dict)  # by column
+    exclude: tuple[str, ...] = ()
+    key: tuple[str, ...] = ()  # must be unique and never null
+
+
+@dataclass(frozen=True)
+class JsonLines:
+    uris: tuple[str, ...]
+    columns: dict[str, str]  # DuckDB's types
+
+
+@dataclass(frozen=True)
+class Order:
+    """One of `source`, `rows`, `sql` and `join` is set."""
+
+    buckets: tuple[str, ...]  # the only ones that may be read
+    shape: Shape = Shape()
+    source: str | None = None  # an S3 object or folder
+    rows: list[dict[str, Any]] | None = None
+    sql: str | None = None  # Spark's
+    parameters: dict[str, Scalar | list[Scalar]] = field(default_factory=dict)
+    tables: dict[str, str] = field(default_factory=dict)  # the S3 object or folder behind each name in `sql`
+    join: str | None = None  # DuckDB's SQL over `json_lines`
+    json_lines: dict[str, JsonLines] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Extract:
+    """A .hyper file in S3."""
+
+    uri: str
+    etag: str
+    size: int
+    rows: int | None = None  # of all its tables
+    table: tuple[str, str] | None = None  # schema and name, if it has exactly one
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    extract: Extract | None = None
+    error: str | None = None  # a BuildError's message. After any other error there is no outcome
