@@ -7,10 +7,16 @@ DEPLOY_TOOLS := .tools/aws-sam-cli/$(RUNTIME)-1.170.0 .tools/ministack/$(RUNTIME
 export AWS_EC2_METADATA_DISABLED := true
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: help demo test bench bench-harvest soak lint format check-wheel check-deploy clean
+HYPER := $(CURDIR)/.tools/hyper
+ifneq ($(wildcard .tools/hyper/installed),)
+export TABFRESH_HYPER_PYTHON ?= $(HYPER)/bin/python
+export TABFRESH_HYPER_PATH ?= $(HYPER)/bin
+endif
+
+.PHONY: help demo test bench bench-harvest bench-hyper bench-upload hyper-emulation soak lint format check-wheel check-deploy clean
 
 help: ## List the targets
-	@grep -E '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 16
+	@grep -E '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 18
 
 demo: $(VENV)/installed ## A night of refreshes against a simulated site
 	@$(BIN)/tabfresh demo
@@ -36,6 +42,16 @@ bench: $(VENV)/installed-dev ## Speed and cost against two baselines (WORKLOAD=f
 bench-harvest: $(VENV)/installed-dev ## Time and memory on a site with 500,000 fields, and on a tenth of it
 	$(BIN)/python -m tests.benchmarks.harvest
 
+bench-hyper: $(VENV)/installed-dev ## Bulk loading into Hyper, against inserting row by row
+	$(BIN)/python -m tests.benchmarks.hyper
+
+bench-upload: $(VENV)/installed-dev ## Memory while 200 MB and 2 GB are uploaded
+	$(BIN)/python -m tests.benchmarks.upload
+
+hyper-emulation: .tools/hyper/installed ## Hyper for Linux on ARM, under QEMU (needs Debian and qemu-user)
+	@echo 'make now uses the emulation. For other commands:'
+	@echo "  export TABFRESH_HYPER_PYTHON='$(HYPER)/bin/python' TABFRESH_HYPER_PATH='$(HYPER)/bin'"
+
 soak: $(VENV)/installed-dev ## Random nights of faults, checked against the promises (SEED=0, NIGHTS=300)
 	$(BIN)/python -m tests.benchmarks.soak $(if $(SEED),--seed $(SEED)) $(if $(NIGHTS),--nights $(NIGHTS))
 
@@ -56,6 +72,10 @@ $(VENV)/installed: pyproject.toml constraints.txt
 
 $(VENV)/installed-dev: $(VENV)/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+.tools/hyper/installed: .ci/emulate-hyper constraints.txt | $(VENV)/installed
+	.ci/emulate-hyper $(@D) $(BIN)/pip
 	@touch $@
 
 .tools/asl/installed:

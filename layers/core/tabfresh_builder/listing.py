@@ -84,7 +84,9 @@ def format_of(names: Iterable[str], stated: Format | None) -> Format:
     if stated:
         return stated
     if len(formats) > 1:
-        raise BuildError(f"The source mixes kinds of file, such as {' and '.join(formats.values())}. Move the odd ones.")
+        raise BuildError(
+            f"The source mixes kinds of file, such as {' and '.join(formats.values())}. Move the odd ones."
+        )
     ((found, name),) = formats.items()
     if found is None:
         raise BuildError(f'The name {name} does not say Parquet, CSV or Hyper. If it is one of them, set "format".')

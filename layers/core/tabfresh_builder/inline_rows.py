@@ -1,0 +1,77 @@
+"""Reads Python's dictionaries, by way of a file, so that they need not all be in memory."""
+
+import json
+from collections.abc import Iterable, Mapping
+from datetime import date, datetime, time
+from decimal import Decimal
+from pathlib import Path
+from uuid import UUID
+
+from tabfresh_builder import column_types
+from tabfresh_builder.column_types import MOST_DIGITS, TEXT, ZONED
+from tabfresh_builder.database import aliases, path_literal
+from tabfresh_builder.orders import BuildError, Shape
+from tabfresh_builder.tables import Column, Part, Source
+
+PLAIN = ((bool, "BOOLEAN"), (float, "DOUBLE"), (str, TEXT), (UUID, TEXT), (date, "DATE"), (time, "TIME"))
+
+
+def read(rows: Iterable[Mapping[str, object]], shape: Shape, path: Path) -> Source:
+    numbers: dict[str, int] = {}
+    examples: dict[str, dict[str, object]] = {}  # by column, one value of each type
+    count = 0
+    with path.open("w", encoding="ascii") as file:
+        for count, row in enumerate(rows, 1):
+            if not isinstance(row, Mapping) or not all(isinstance(name, str) for name in row):
+                raise BuildError(f'Row {count} does not map the names of columns to values, as in {{"id": 1}}.')
+            cells = {}
+            for name, value in row.items():
+                number = numbers.setdefault(name, len(numbers))
+                if value is not None and name not in shape.exclude:
+                    examples.setdefault(name, {}).setdefault(_type_of(value), value)
+                    nested = isinstance(value, list | tuple | dict)
+                    cells[f"c{number}"] = _json(value) if nested else _text(value)
+            file.write(json.dumps(cells) + "\n")
+    found = list(numbers if count else shape.types)
+    columns = {
+        name: Column(alias, TEXT, TEXT if name in shape.types else _common(name, examples.get(name, {})))
+        for name, alias in zip(found, aliases(len(found)), strict=True)
+    }
+    kinds = dict.fromkeys(aliases(len(found)), TEXT)
+    relation = (
+        f"read_json({path_literal(path)}, format = 'newline_delimited', columns = {kinds}, hive_partitioning = 0)"
+    )
+    return Source([Part(relation, columns, "the rows")], count)
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, default=str, ensure_ascii=False, separators=(",", ":"))
+
+
+def _text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _type_of(value: object) -> str:
+    if isinstance(value, datetime):
+        return "TIMESTAMP" if value.utcoffset() is None else ZONED
+    if isinstance(value, int) and not isinstance(value, bool):
+        return "BIGINT" if -(2**63) <= value < 2**63 else f"DECIMAL({MOST_DIGITS},0)"
+    if isinstance(value, Decimal):
+        _, figures, exponent = value.as_tuple()
+        if not isinstance(exponent, int):  # NaN or an infinity
+            return "DOUBLE"
+        scale = min(max(-exponent, 0), MOST_DIGITS)
+        return f"DECIMAL({min(max(len(figures) + exponent, 1) + scale, MOST_DIGITS)},{scale})"
+    return next((kind for python, kind in PLAIN if isinstance(value, python)), f"Python's {type(value).__name__}")
+
+
+def _common(name: str, examples: dict[str, object]) -> str:
+    kind = column_types.common(examples)
+    if kind and column_types.stored_as(kind):
+        return kind
+    shown = " and ".join(repr(value)[:80] for value in examples.values())
+    raise BuildError(
+        f'The column "{name}" holds {shown}, which no one type of an extract fits. '
+        'Give it a type in "types", such as text, or leave it out with "exclude".'
+    )

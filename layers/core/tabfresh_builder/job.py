@@ -1,0 +1,94 @@
+"""Carries out one order: from its source in S3 to extract.hyper and outcome.json beside it."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from tabfresh_builder import hyper, listing, normalise, sources, spark_job, transfers
+from tabfresh_builder.listing import S3File
+from tabfresh_builder.orders import OUTCOME, BuildError, Csv, Extract, JsonLines, Order, Outcome, Shape
+from tabfresh_builder.tables import Staged
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
+
+EXTRACT = "extract.hyper"
+
+
+def run(s3: "S3Client", order_uri: str, local_spark: bool) -> None:
+    home = order_uri.rpartition("/")[0]
+
+    def answer(outcome: Outcome) -> None:
+        bucket, key = listing.split(f"{home}/{OUTCOME}")
+        s3.put_object(Bucket=bucket, Key=key, Body=json.dumps(asdict(outcome)).encode(), ContentType="application/json")
+
+    bucket, key = listing.split(order_uri)
+    order = _parse(json.load(s3.get_object(Bucket=bucket, Key=key)["Body"]))
+    try:
+        with TemporaryDirectory(prefix="tabfresh-") as folder:
+            extract = _build(s3, order, home, Path(folder), local_spark)
+    except BuildError as error:
+        answer(Outcome(error=str(error)))
+        raise
+    answer(Outcome(extract))
+
+
+def _parse(fields: dict[str, Any]) -> Order:
+    shape = fields.get("shape", {})
+    shape |= {name: tuple(shape.get(name, ())) for name in ("exclude", "key")} | {"csv": Csv(**shape.get("csv", {}))}
+    lines = {name: JsonLines(tuple(it["uris"]), it["columns"]) for name, it in fields.get("json_lines", {}).items()}
+    return Order(**fields | {"buckets": tuple(fields["buckets"]), "shape": Shape(**shape), "json_lines": lines})
+
+
+def _build(s3: "S3Client", order: Order, home: str, folder: Path, local_spark: bool) -> Extract:
+    _check(order)
+    if order.source is not None:
+        files = transfers.find(s3, order.source)
+        if listing.format_of((file.name for file in files), order.shape.format) == "hyper":
+            return _inspect(s3, files, order.shape, folder)
+        with TemporaryDirectory(dir=folder) as copies:  # gone before Hyper needs the disk
+            staged = sources.stage_files(transfers.fetch(s3, files, Path(copies)), order.shape, folder)
+    elif order.sql is not None:
+        staged = spark_job.stage(s3, order, folder, staging=None if local_spark else f"{home}/staging")
+    elif order.join is not None:
+        staged = _stage_join(s3, order, order.join, folder)
+    else:
+        staged = sources.stage_rows(order.rows or (), order.shape, folder)
+    built = hyper.load(staged, folder / EXTRACT)
+    return _extract(transfers.upload(s3, built.path, f"{home}/{EXTRACT}"), built)
+
+
+def _check(order: Order) -> None:
+    """All that can be refused before any data is read."""
+    if sum(given is not None for given in (order.source, order.rows, order.sql, order.join)) != 1:
+        raise BuildError('Set exactly one of "source", "rows" and "sql".')
+    lines = [uri for table in order.json_lines.values() for uri in table.uris]
+    for uri in (*([] if order.source is None else [order.source]), *order.tables.values(), *lines):
+        listing.check_bucket(uri, order.buckets)
+    normalise.stated_types(order.shape)
+    hyper.require()
+
+
+def _inspect(s3: "S3Client", files: list[S3File], shape: Shape, folder: Path) -> Extract:
+    if len(files) > 1:
+        raise BuildError(f"The source holds {len(files)} .hyper files. Name one, such as {files[0].uri}.")
+    if shape.types or shape.exclude:
+        raise BuildError('A .hyper file is published as it is. Remove "types" and "exclude".')
+    transfers.download(s3, files, [folder / "source.hyper"])
+    return _extract(files[0], hyper.inspect(folder / "source.hyper", shape.key))
+
+
+def _stage_join(s3: "S3Client", order: Order, sql: str, folder: Path) -> Staged:
+    tables = {}
+    for number, (name, table) in enumerate(order.json_lines.items()):
+        files = [file for uri in table.uris for file in transfers.find(s3, uri)]
+        paths = [folder / f"{number}-{index}{'.gz' * file.key.endswith('.gz')}" for index, file in enumerate(files)]
+        transfers.download(s3, files, paths)
+        tables[name] = (paths, table.columns)
+    return sources.stage_join(sql, tables, order.shape, folder)
+
+
+def _extract(file: S3File, built: hyper.Built) -> Extract:
+    return Extract(file.uri, file.etag, file.size, built.rows, built.table, built.notes)

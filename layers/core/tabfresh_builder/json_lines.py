@@ -1,0 +1,30 @@
+"""Reads the result of a DuckDB query over files of JSON lines."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from tabfresh_builder import names
+from tabfresh_builder.database import Database, aliases, identifier, literal, path_literal
+from tabfresh_builder.tables import Column, Part, Source
+
+
+def define(database: Database, name: str, paths: Sequence[Path], columns: Mapping[str, str]) -> None:
+    kinds = {column: str(database.sqltype(kind)) for column, kind in columns.items()}
+    if paths:
+        spec = ", ".join(f"{literal(column)}: {literal(kind)}" for column, kind in kinds.items())
+        options = f"format = 'newline_delimited', columns = {{{spec}}}, hive_partitioning = false"
+        query = f"FROM read_json([{', '.join(map(path_literal, paths))}], {options})"
+    else:
+        nulls = (f"CAST(NULL AS {kind}) AS {identifier(column)}" for column, kind in kinds.items())
+        query = f"SELECT {', '.join(nulls)} LIMIT 0"
+    database.execute(f"CREATE VIEW {identifier(name)} AS {query}")
+
+
+def read(database: Database, sql: str) -> Source:
+    result = database.sql(sql)
+    names.check_distinct(result.columns, "the query")
+    columns = aliases(len(result.columns))
+    found = {name: Column(c, str(kind)) for name, c, kind in zip(result.columns, columns, result.types, strict=True)}
+    result.create("tabfresh_result")
+    ((rows,),) = database.execute("SELECT count(*) FROM tabfresh_result").fetchall()
+    return Source([Part(f"tabfresh_result AS result({', '.join(columns)})", found, "the query")], rows)

@@ -1,0 +1,93 @@
+"""Reads Parquet files, as one part for each schema among them."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from tabfresh_builder import names
+from tabfresh_builder.column_types import MOST_DIGITS, NULL, ZONED
+from tabfresh_builder.database import Database, aliases, cause, path_literal
+from tabfresh_builder.orders import BuildError, Shape
+from tabfresh_builder.tables import Column, Part, Source
+
+Field = tuple[str, str | None, int | None, int | None, str | None]  # name, physical type, children, precision, type
+FILES_AT_ONCE = 500
+
+
+def read(database: Database, files: Mapping[str, Path], shape: Shape) -> Source:
+    labels, paths = list(files), list(files.values())
+    numbers_by_schema: dict[tuple[Field, ...], list[int]] = {}
+    rows = 0
+    for number, (schema, count) in enumerate(_footers(database, files)):
+        numbers_by_schema.setdefault(schema, []).append(number)
+        rows += count
+    parts = []
+    for schema, numbers in numbers_by_schema.items():
+        fields, origin = list(_top_level(schema)), labels[numbers[0]]
+        names.check_distinct((field[0] for field in fields), origin)
+        _check_decimals(fields, shape)
+        scan = f"read_parquet({_list([paths[number] for number in numbers])}, hive_partitioning = false)"
+        columns = aliases(len(fields))
+        scan = f"{scan} AS scan({', '.join(columns)})"
+        kinds = [row[1] for row in database.execute(f"DESCRIBE SELECT * FROM {scan}").fetchall()]
+        relation = f"(SELECT *, {numbers}[CAST(file_index AS BIGINT) + 1] AS file FROM {scan})"
+        found = {field[0]: _column(*each, field) for field, *each in zip(fields, columns, kinds, strict=True)}
+        parts.append(Part(relation, found, origin))
+    notes: list[str] = []
+    return Source(names.match_case(parts, notes), rows, notes)
+
+
+def _footers(database: Database, files: Mapping[str, Path]) -> Iterator[tuple[tuple[Field, ...], int]]:
+    entries = list(files.items())
+    for start in range(0, len(entries), FILES_AT_ONCE):
+        batch = dict(entries[start : start + FILES_AT_ONCE])
+        paths = _list(list(batch.values()))
+        try:
+            counts = dict(
+                database.execute(f"SELECT file_name, num_rows FROM parquet_file_metadata({paths})").fetchall()
+            )
+            schemas: dict[str, Any] = dict(
+                database.execute(
+                    "SELECT file_name, list((name, type, num_children, precision, duckdb_type) ORDER BY column_id) "
+                    f"FROM parquet_schema({paths}) GROUP BY file_name"
+                ).fetchall()
+            )
+        except duckdb.Error as error:
+            name, path = next((item for item in batch.items() if str(item[1]) in str(error)), ("A file", Path("\0")))
+            said = cause(error).replace(str(path.absolute()), name)
+            raise BuildError(f"{name} is not a whole Parquet file. Write it again, or move it. {said}") from error
+        for path in batch.values():
+            yield tuple(schemas[str(path.absolute())]), counts[str(path.absolute())]
+
+
+def _top_level(schema: tuple[Field, ...]) -> Iterator[Field]:
+    """A footer lists its tree of fields depth first, from the root."""
+    nested = 0
+    for field in schema[1:]:
+        if nested:
+            nested -= 1
+        else:
+            yield field
+        nested += field[2] or 0
+
+
+def _check_decimals(fields: list[Field], shape: Shape) -> None:
+    """DuckDB would round these to doubles, and say nothing."""
+    for name, _, _, precision, _ in fields:
+        if (precision or 0) > MOST_DIGITS and name not in shape.exclude:
+            raise BuildError(
+                f'The column "{name}" is a decimal of {precision} digits, and an extract holds {MOST_DIGITS}. '
+                'Leave it out with "exclude", or write it narrower.'
+            )
+
+
+def _column(alias: str, kind: str, field: Field) -> Column:
+    if field[1] == "INT96":  # how Spark and Hive write an instant, in UTC
+        return Column(f"CAST({alias} AS TIMESTAMPTZ)", ZONED)
+    return Column(alias, NULL if field[4] == NULL else kind)
+
+
+def _list(paths: list[Path]) -> str:
+    return f"[{', '.join(map(path_literal, paths))}]"

@@ -1,0 +1,49 @@
+"""Each kind of source, from where it lies on disk to a staged table in `folder`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from tabfresh_builder import csv_files, inline_rows, json_lines, listing, normalise, parquet_files, partitions
+from tabfresh_builder.database import scratch_database
+from tabfresh_builder.orders import BuildError, Shape
+from tabfresh_builder.tables import Staged
+
+STAGED = "staged.parquet"
+
+
+def stage_files(files: Mapping[str, Path], shape: Shape, folder: Path) -> Staged:
+    """`files` are by their names below the source, which hold the partitions."""
+    kind = listing.format_of(files, shape.format)
+    if kind == "hyper":
+        raise BuildError("A .hyper file can only be published as it is. Name Parquet or CSV here.")
+    with scratch_database(folder) as database:
+        if kind == "csv":
+            source = csv_files.read(database, files, shape, folder)
+        else:
+            source = parquet_files.read(database, files, shape)
+        return normalise.stage(database, partitions.add(database, source, list(files)), shape, folder / STAGED)
+
+
+def stage_result(files: Mapping[str, Path], columns: Sequence[str], shape: Shape, folder: Path) -> Staged:
+    """Parquet that Spark has written, whose columns get their true names back."""
+    with scratch_database(folder) as database:
+        source = parquet_files.read(database, files, shape)
+        parts = [replace(part, columns=dict(zip(columns, part.columns.values(), strict=True))) for part in source.parts]
+        return normalise.stage(database, replace(source, parts=parts), shape, folder / STAGED)
+
+
+def stage_rows(rows: Iterable[Mapping[str, object]], shape: Shape, folder: Path) -> Staged:
+    source = inline_rows.read(rows, shape, folder / "rows.jsonl")
+    with scratch_database(folder) as database:
+        return normalise.stage(database, source, shape, folder / STAGED)
+
+
+def stage_join(
+    sql: str, tables: Mapping[str, tuple[Sequence[Path], Mapping[str, str]]], shape: Shape, folder: Path
+) -> Staged:
+    """Each table is its files of JSON lines, and its columns' types."""
+    with scratch_database(folder) as database:
+        for name, (paths, columns) in tables.items():
+            json_lines.define(database, name, paths, columns)
+        return normalise.stage(database, json_lines.read(database, sql), shape, folder / STAGED)

@@ -1,0 +1,44 @@
+"""Parquet files as a DataFrame, with the same columns that they would have as a source."""
+
+import re
+from collections.abc import Mapping
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from tabfresh_builder import partitions
+from tabfresh_builder.column_types import TEXT
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+
+def read(spark: "SparkSession", uris: Mapping[str, str]) -> "DataFrame":
+    """`uris` are by the files' names below the table's folder, and end with those names."""
+    from pyspark.sql.functions import col, lit
+
+    # Spark finds partitions, and skips those that a query rules out, only in a regular tree below one base.
+    trees: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+    for name in uris:
+        base = _base(name)
+        trees.setdefault((base, tuple(partitions.of_file(name.removeprefix(base)))), []).append(name)
+    frames = []
+    for (base, keys), files in trees.items():
+        reader = spark.read.option("mergeSchema", "true")
+        if keys:
+            reader = reader.option("basePath", uris[files[0]].removesuffix(files[0]) + base)
+        frame = reader.parquet(*(re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", uris[name]) for name in files))
+        above = partitions.of_file(base)
+        frames.append(frame.withColumns({key: lit(value).cast("string") for key, value in above.items()}))
+    table = reduce(lambda first, second: first.unionByName(second, allowMissingColumns=True), frames)
+    kinds = {key: kind for key, kind in partitions.types(uris).items() if kind != TEXT}
+    return table.withColumns({key: col(f"`{key.replace('`', '``')}`").cast(kind) for key, kind in kinds.items()})
+
+
+def _base(name: str) -> str:
+    """The folder above the file's last run of partitions."""
+    folders = name.split("/")[:-1]
+    while folders and folders[-1].find("=") < 1:
+        folders.pop()
+    while folders and folders[-1].find("=") > 0:
+        folders.pop()
+    return "".join(f"{folder}/" for folder in folders)
