@@ -12,8 +12,8 @@ from tabfresh_builder import tools
 PRELUDE = """
 import os, pickle, sys, time
 from tableauhyperapi import *
-hyper = HyperProcess(Telemetry.DO_NOT_SEND_USAGE_DATA_TO_TABLEAU, hyper_path=os.environ.get("TABFRESH_HYPER_PATH") or None,
-                     parameters={"log_config": ""})
+hyper = HyperProcess(Telemetry.DO_NOT_SEND_USAGE_DATA_TO_TABLEAU, parameters={"log_config": ""},
+                     hyper_path=os.environ.get("TABFRESH_HYPER_PATH") or None)
 given = pickle.load(sys.stdin.buffer)
 """
 READ = """

@@ -30,13 +30,15 @@ def attempt(value: str, kind: str, target: str) -> tuple[str, str | None]:
     """The converted value, and the condition that it is intact, unless it always is."""
     if kind == NULL:
         return f"CAST(NULL AS {target})", None
+    if (kind, target) == ("BLOB", TEXT):  # old writers do not mark their strings as such
+        return f"TRY(decode({value}))", f"TRY(decode({value})) IS NOT NULL"
     if target == TEXT:
         return _text(value, kind), None
     if target in MOMENTS and kind == target:
         return value, f"isfinite({value}) AND {value} BETWEEN '4713-01-01 (BC)' AND '294000-01-01'"
     if _always_fits(kind, target):
         return f"CAST({value} AS {target})", None
-    if kind.endswith("_NS") and stored_as(kind) == target != "TIME":
+    if (kind, target) == ("TIMESTAMP_NS", "TIMESTAMP"):
         return f"CAST({value} AS {target})", f"isfinite({value}) AND epoch_ns({value}) % 1000 = 0"
     if kind == "BOOLEAN" and is_number(target):
         value = f"CAST({value} AS INTEGER)"
@@ -61,14 +63,11 @@ def _from_text(text: str, target: str) -> tuple[str, str]:
     if is_number(target):
         return converted, f"regexp_full_match({text}, '{NUMBER}') AND {_same_number(text, converted, target)}"
     if target in MOMENTS:
-        # By way of an instant, because a cast straight to a timestamp drops the offset.
+        # Held against the instant, because a cast to a timestamp drops an offset, and one to a date drops a time.
         instant = f"TRY_CAST({text} AS TIMESTAMPTZ)"
-        converted = f"CAST({instant} AS {target})"
-        whole = f"{converted} = {instant}" if target == "DATE" else f"{instant} IS NOT NULL"
-        if target == "DATE":
-            plain = f"regexp_full_match({text}, '\\d{{4}}-\\d\\d-\\d\\d')"
-            converted = f"CASE WHEN {plain} THEN TRY_CAST({text} AS DATE) ELSE {converted} END"
-            whole = f"CASE WHEN {plain} THEN TRY_CAST({text} AS DATE) IS NOT NULL ELSE {whole} END"
+        if target == "TIMESTAMP":
+            converted = f"make_timestamp(epoch_us({instant}))"
+        whole = f"epoch_us({converted}) = epoch_us({instant})"
         return converted, f"regexp_full_match({text}, '{MOMENT}') AND {whole}"
     if target == "TIME":
         return converted, f"regexp_full_match({text}, '{CLOCK}') AND {converted} < TIME '24:00:00'"

@@ -15,6 +15,7 @@ SAMPLE_LINES = 500
 LONGEST_LINE = 8 * 2**20
 UNUSED = "\x1d\x1e"  # stands in where DuckDB needs a delimiter or a spelling of null, and there is none
 SPACE = r"[\s\x{a0}\x{feff}]"
+TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totaal|totale):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -137,12 +138,25 @@ def _data(database: Database, file: File, layout: Layout, header_line: str, note
     ).fetchall()
     if repeats:
         notes.append(f"{file.name} repeats its header {repeats:,} times. Those lines were left out.")
+    _check_last_row(database, file, layout, rows, notes)
+    values = columns
+    if header_line.count(f"{layout.delimiter} ") == header_line.count(layout.delimiter) > 0:  # as in: a, b, c
+        values = [columns[0], *(f"nullif(regexp_replace({column}, '^ ', ''), '')" for column in columns[1:])]
     # "" is empty text, unless quoting everything has left the file no other way to write a null.
-    quotes_all = (
-        header_line.startswith('"') and header_line.count('"') >= 2 * len(layout.header.filled) and not has_bare
-    )
-    values = (f"nullif({column}, '') AS {column}" if quotes_all else column for column in columns)
-    return f"SELECT {', '.join(values)} FROM {rows} AND NOT ({is_header})"
+    if header_line.count('"') >= 2 * len(layout.header.filled) and not has_bare:
+        values = [f"nullif({value}, '')" for value in values]
+    return f"SELECT * FROM (SELECT {', '.join(values)} FROM {rows} AND NOT ({is_header})) AS data({', '.join(columns)})"
+
+
+def _check_last_row(database: Database, file: File, layout: Layout, rows: str, notes: list[str]) -> None:
+    """A row of totals would count everything twice."""
+    last = database.execute(f"FROM {rows} ORDER BY rowid DESC LIMIT 1").fetchone() or ()
+    filled = [cell.strip() for cell in last if cell and cell.strip()]
+    if len(filled) > 1 and TOTAL.fullmatch(filled[0]):
+        said = f'The last row of {file.name} begins "{filled[0]}", and looks like the sum of the others.'
+        if len(filled) < len(layout.header.filled):
+            raise BuildError(f"{said} Remove it or, if it is data, move it up.")
+        notes.append(f"{said} It was kept as a row.")
 
 
 def _blank(columns: list[str]) -> str:

@@ -37,7 +37,7 @@ def find(name: str, lines: list[str], options: Csv) -> Layout | None:
         delimiter, first = delimiter or hint[1], options.header_line or 2
     delimiter = delimiter or max(DELIMITERS, key=lambda each: _fit(_records(lines, first, each)))
     records = _records(lines, first, delimiter)
-    if not options.delimiter and not _fit(records)[0]:
+    if not options.delimiter and not _fit(records):
         delimiter, records = ",", _records(lines, first, ",")
     if options.header_line:
         if not records or records[0].line != options.header_line:
@@ -64,22 +64,22 @@ def _records(lines: list[str], first: int, delimiter: str) -> list[Record]:
 
 
 def _usual_width(records: list[Record]) -> int:
-    """A title is as likely to be the longer line as the shorter, but it is never the last."""
+    """A tie goes to the last record's, which is never a title."""
     return Counter(len(record.cells) for record in reversed(records)).most_common(1)[0][0]
 
 
-def _fit(records: list[Record]) -> tuple[int, int]:
-    """How many records the delimiter splits, and how many of those alike. Nothing if it does not split the last ones."""
+def _fit(records: list[Record]) -> int:
+    """How well the delimiter splits the records, and splits them alike. Zero if it is only there by chance."""
     widths = Counter(len(record.cells) for record in records if len(record.cells) > 1)
     start = next((index for index, record in enumerate(records) if len(record.cells) > 1), len(records))
     if not widths or (start > 0 and 2 * widths.total() <= len(records) - start + (widths.total() == 1)):
-        return 0, 0
-    return max(widths.values()) + widths.total(), widths.total()
+        return 0
+    return max(widths.values()) + widths.total()
 
 
 def _header_index(records: list[Record]) -> int:
     """The first record that spans the table."""
-    table = [record for record in records if len(record.cells) > 1] if _fit(records)[0] else []
+    table = [record for record in records if len(record.cells) > 1] if _fit(records) else []
     if not table:
         return 0
     width = _usual_width(table)

@@ -1,4 +1,4 @@
-"""How people write numbers and dates: SQL that tells a cell's spelling, and SQL that rewrites it in the standard one."""
+"""How people write numbers and dates: SQL that tells a cell's spelling, and rewrites it in the standard one."""
 
 from collections.abc import Collection
 from enum import StrEnum, auto

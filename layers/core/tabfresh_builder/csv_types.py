@@ -1,4 +1,4 @@
-"""Gives each CSV column the type that all of its values fit. It never guesses from a sample, or between two readings."""
+"""Gives each CSV column the type that all of its values fit. Where there are two readings, it asks."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -136,7 +136,8 @@ class Reader:
         if survey.family == "dates":
             if survey.examples.keys() - NULLS == {Spelling.ISO_DATE}:
                 return ["DATE"]
-            counts = f"count(cell), count(*) FILTER (contains(cell, ':')), count(*) FILTER ({csv_spellings.has_zone('cell')})"
+            has_zone = csv_spellings.has_zone("cell")
+            counts = f"count(cell), count(*) FILTER (contains(cell, ':')), count(*) FILTER ({has_zone})"
             cells, timed, zoned = self._over(survey.text, counts)
             if zoned:
                 return [ZONED] if zoned == cells else []

@@ -20,7 +20,7 @@ def read(rows: Iterable[Mapping[str, object]], shape: Shape, path: Path) -> Sour
     numbers: dict[str, int] = {}
     examples: dict[str, dict[str, object]] = {}  # by column, one value of each type
     count = 0
-    with path.open("w", encoding="ascii") as file:
+    with path.open("w", encoding="utf-8") as file:
         for count, row in enumerate(rows, 1):
             if not isinstance(row, Mapping) or not all(isinstance(name, str) for name in row):
                 raise BuildError(f'Row {count} does not map the names of columns to values, as in {{"id": 1}}.')
@@ -31,7 +31,10 @@ def read(rows: Iterable[Mapping[str, object]], shape: Shape, path: Path) -> Sour
                     examples.setdefault(name, {}).setdefault(_type_of(value), value)
                     nested = isinstance(value, list | tuple | dict)
                     cells[f"c{number}"] = _json(value) if nested else _text(value)
-            file.write(json.dumps(cells) + "\n")
+            try:
+                file.write(json.dumps(cells, ensure_ascii=False) + "\n")
+            except UnicodeEncodeError as error:
+                raise BuildError(f"Row {count} holds half of a Unicode character. Remove it.") from error
     found = list(numbers if count else shape.types)
     columns = {
         name: Column(alias, TEXT, TEXT if name in shape.types else _common(name, examples.get(name, {})))

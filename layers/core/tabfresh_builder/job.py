@@ -39,7 +39,8 @@ def _parse(fields: dict[str, Any]) -> Order:
     shape = fields.get("shape", {})
     shape |= {name: tuple(shape.get(name, ())) for name in ("exclude", "key")} | {"csv": Csv(**shape.get("csv", {}))}
     lines = {name: JsonLines(tuple(it["uris"]), it["columns"]) for name, it in fields.get("json_lines", {}).items()}
-    return Order(**fields | {"buckets": tuple(fields["buckets"]), "shape": Shape(**shape), "json_lines": lines})
+    fields = fields | {"buckets": tuple(fields["buckets"]), "shape": Shape(**shape), "json_lines": lines}
+    return Order(**fields)
 
 
 def _build(s3: "S3Client", order: Order, home: str, folder: Path, local_spark: bool) -> Extract:

@@ -7,7 +7,7 @@ from typing import Any
 import duckdb
 
 from tabfresh_builder import names
-from tabfresh_builder.column_types import MOST_DIGITS, NULL, ZONED
+from tabfresh_builder.column_types import MOST_DIGITS, NULL, TEXT, ZONED
 from tabfresh_builder.database import Database, aliases, cause, path_literal
 from tabfresh_builder.orders import BuildError, Shape
 from tabfresh_builder.tables import Column, Part, Source
@@ -28,12 +28,12 @@ def read(database: Database, files: Mapping[str, Path], shape: Shape) -> Source:
         fields, origin = list(_top_level(schema)), labels[numbers[0]]
         names.check_distinct((field[0] for field in fields), origin)
         _check_decimals(fields, shape)
-        scan = f"read_parquet({_list([paths[number] for number in numbers])}, hive_partitioning = false)"
+        scan = f"read_parquet({_list([paths[number] for number in numbers])}, hive_partitioning = false, int96_as = 'struct')"
         columns = aliases(len(fields))
         scan = f"{scan} AS scan({', '.join(columns)})"
         kinds = [row[1] for row in database.execute(f"DESCRIBE SELECT * FROM {scan}").fetchall()]
         relation = f"(SELECT *, {numbers}[CAST(file_index AS BIGINT) + 1] AS file FROM {scan})"
-        found = {field[0]: _column(*each, field) for field, *each in zip(fields, columns, kinds, strict=True)}
+        found = dict(map(_column, fields, columns, kinds))
         parts.append(Part(relation, found, origin))
     notes: list[str] = []
     return Source(names.match_case(parts, notes), rows, notes)
@@ -83,10 +83,10 @@ def _check_decimals(fields: list[Field], shape: Shape) -> None:
             )
 
 
-def _column(alias: str, kind: str, field: Field) -> Column:
-    if field[1] == "INT96":  # how Spark and Hive write an instant, in UTC
-        return Column(f"CAST({alias} AS TIMESTAMPTZ)", ZONED)
-    return Column(alias, NULL if field[4] == NULL else kind)
+def _column(field: Field, alias: str, kind: str) -> tuple[str, Column]:
+    if field[1] == "INT96":  # an instant from Spark or Hive. Only text holds both its range and its nanoseconds
+        return field[0], Column(f"{alias}.date || ' ' || {alias}.time || '+00'", TEXT, ZONED)
+    return field[0], Column(alias, NULL if field[4] == NULL else kind)
 
 
 def _list(paths: list[Path]) -> str:

@@ -1,0 +1,61 @@
+"""The table that Hyper would be given. Most cases stop here, because starting Hyper takes seconds."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+
+from tabfresh_builder import listing, sources
+from tabfresh_builder.orders import Csv, Shape
+
+
+@dataclass
+class Table:
+    columns: dict
+    rows: list  # each value as text, or None
+    notes: str
+
+    def __getitem__(self, name):
+        return [row[list(self.columns).index(name)] for row in self.rows]
+
+
+def table_of(staged):
+    with duckdb.connect() as database:
+        database.execute("SET TimeZone = 'UTC'")
+        query = "SELECT columns(*)::VARCHAR FROM read_parquet(?, hive_partitioning = false)"
+        rows = database.execute(query, [str(staged.path)]).fetchall()
+    assert len(rows) == staged.rows
+    return Table(staged.columns, rows, "\n".join(staged.notes))
+
+
+def parquet(query, **renamed):
+    """A file's bytes. DuckDB will not write some names, so stand-ins of the same length are `renamed` afterwards."""
+    with TemporaryDirectory() as folder, duckdb.connect() as database:
+        database.execute(f"COPY ({query}) TO '{folder}/file.parquet'")
+        content = Path(folder, "file.parquet").read_bytes()
+    for old, new in renamed.items():
+        content = content.replace(old.encode(), new.encode())
+    return content
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder
+
+
+def from_files(files, **shape):
+    with TemporaryDirectory() as folder:
+        source = write(Path(folder, "above=1", "it's [a] source*"), files)
+        return table_of(sources.stage_files(listing.on_disk(source), Shape(**shape), Path(folder)))
+
+
+def from_csv(content, types=None, **options):
+    return from_files({"orders.csv": content}, csv=Csv(**options), types=types or {})
+
+
+def from_rows(rows, **shape):
+    with TemporaryDirectory() as folder:
+        return table_of(sources.stage_rows(rows, Shape(**shape), Path(folder)))
