@@ -22,6 +22,12 @@ Parameters:
     Type: String
     Default: ""
     Description: An address to subscribe to the alerts. Leave it empty to subscribe to the topic yourself.
+  SourceBuckets:
+    Type: String
+    Default: ""
+    AllowedPattern: "([a-z0-9][a-z0-9.-]+(,[a-z0-9][a-z0-9.-]+)*)?"
+    ConstraintDescription: must be bucket names with commas between them, and no spaces or s3://
+    Description: Comma-separated buckets that publishes and templates may be read from. With none, only uploads can be.
   TakeEventsWithNoSite:
     Type: String
     Default: "true"
@@ -60,6 +66,7 @@ Rules:
 Conditions:
   TakesEventsWithNoSite: !Equals [!Ref TakeEventsWithNoSite, "true"]
   InVpc: !And [!Not [!Equals [!Ref SubnetIds, ""]], !Not [!Equals [!Ref SecurityGroupIds, ""]]]
+  HasSourceBuckets: !Not [!Equals [!Ref SourceBuckets, ""]]
   HasAlertEmail: !Not [!Equals [!Ref AlertEmail, ""]]
 
 Globals:
@@ -82,6 +89,7 @@ Globals:
         TABFRESH_SECRET: !Ref TableauSecretName
         TABFRESH_SERVER: !Ref TableauServer
         TABFRESH_SITE: !Ref TableauSite
+        TABFRESH_SOURCE_BUCKETS: !Ref SourceBuckets
         TABFRESH_QUEUE_ARN: !GetAtt TriggerQueue.Arn
         TABFRESH_DEAD_LETTER_ARN: !GetAtt DeadLetters.Arn
         # Built from the name here and below, because a !Ref would be a cycle.
@@ -140,6 +148,16 @@ Resources:
             Prefix: work/
             Status: Enabled
             ExpirationInDays: 35
+            AbortIncompleteMultipartUpload: {DaysAfterInitiation: 1}
+          - Id: builds  # these two outlast the longest run
+            Prefix: builds/
+            Status: Enabled
+            ExpirationInDays: 8
+            AbortIncompleteMultipartUpload: {DaysAfterInitiation: 1}
+          - Id: uploads
+            Prefix: uploads/
+            Status: Enabled
+            ExpirationInDays: 8
             AbortIncompleteMultipartUpload: {DaysAfterInitiation: 1}
           - Id: reports
             Prefix: reports/
@@ -331,6 +349,9 @@ Resources:
             Action: s3:GetObject
             Resource: !Sub ${Bucket.Arn}/reports/*
           - Effect: Allow
+            Action: [s3:PutObject, s3:AbortMultipartUpload]  # local files that a request names
+            Resource: !Sub ${Bucket.Arn}/uploads/*
+          - Effect: Allow
             Action: s3:ListBucket
             Resource: !GetAtt Bucket.Arn
           - Effect: Allow
@@ -356,6 +377,36 @@ Resources:
           - Effect: Allow
             Action: s3:ListBucket
             Resource: !GetAtt Bucket.Arn
+
+  ReadSources:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: s3:GetObject
+            Resource: !Sub ${Bucket.Arn}/uploads/*
+          - Effect: Allow
+            Action: s3:ListBucket
+            Resource: !GetAtt Bucket.Arn
+          - Effect: Allow
+            Action: s3:ListBucket
+            Resource: !If
+              - HasSourceBuckets
+              - !Split [",", !Sub ["arn:*:s3:::${All}", {All: !Join [",arn:*:s3:::", !Split [",", !Ref SourceBuckets]]}]]
+              - !GetAtt Bucket.Arn
+          - Effect: Allow
+            Action: s3:GetObject
+            Resource: !If
+              - HasSourceBuckets
+              - !Split [",", !Sub ["arn:*:s3:::${All}/*", {All: !Join ["/*,arn:*:s3:::", !Split [",", !Ref SourceBuckets]]}]]
+              - !Sub ${Bucket.Arn}/uploads/*
+          - Effect: Allow
+            Action: kms:Decrypt  # for a source bucket with a key of its own, and only as part of a read allowed above
+            Resource: "*"
+            Condition:
+              StringEquals: {"kms:ViaService": !Sub "s3.${AWS::Region}.amazonaws.com"}
 
   WriteReports:
     Type: AWS::IAM::ManagedPolicy
@@ -399,10 +450,14 @@ Resources:
         - !Ref UseLedger
         - !Ref UseTableau
         - !Ref ReadCatalog
+        - !Ref ReadSources
         - Statement:
             - Effect: Allow
               Action: [s3:GetObject, s3:PutObject]
               Resource: !Sub ${Bucket.Arn}/work/*
+            - Effect: Allow
+              Action: s3:PutObject
+              Resource: !Sub ${Bucket.Arn}/builds/*
             - Effect: Allow
               Action: s3:GetObject  # for a retry
               Resource: !Sub ${Bucket.Arn}/reports/*
@@ -431,7 +486,19 @@ Resources:
         - InVpc
         - {SubnetIds: !Split [",", !Ref SubnetIds], SecurityGroupIds: !Split [",", !Ref SecurityGroupIds]}
         - !Ref AWS::NoValue
-      Policies: [!Ref UseLedger, !Ref UseTableau, !Ref WakeBranches, !Ref SendAlerts]
+      Policies:
+        - !Ref UseLedger
+        - !Ref UseTableau
+        - !Ref WakeBranches
+        - !Ref SendAlerts
+        - !Ref ReadSources
+        - Statement:
+            - Effect: Allow
+              Action: [glue:StartJobRun, glue:GetJobRun, glue:BatchStopJobRun]
+              Resource: !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:job/${AWS::StackName}-build
+            - Effect: Allow
+              Action: [s3:GetObject, s3:PutObject]
+              Resource: [!Sub "${Bucket.Arn}/builds/*", !Sub "${Bucket.Arn}/builder/*"]
 
   Settle:
     Type: AWS::Serverless::Function
@@ -464,6 +531,9 @@ Resources:
         - !Ref WriteReports
         - !Ref StartRuns
         - Statement:
+            - Effect: Allow
+              Action: glue:BatchStopJobRun
+              Resource: !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:job/${AWS::StackName}-build
             - Effect: Allow
               Action: states:DescribeExecution
               Resource: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${AWS::StackName}-run:*
@@ -603,6 +673,57 @@ Resources:
               Resource:
                 - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${AWS::StackName}-run:*
                 - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${AWS::StackName}-run/*
+
+  # ---- Building extracts ----
+
+  Build:
+    Type: AWS::Glue::Job
+    Properties:
+      Name: !Sub ${AWS::StackName}-build
+      Description: Builds one Hyper extract in each run. Check puts its code in place, from the layer.
+      Role: !GetAtt BuildRole.Arn
+      GlueVersion: "5.1"  # later ones default to ARM workers, for which there is no Hyper
+      WorkerType: G.1X
+      NumberOfWorkers: 2
+      MaxRetries: 0
+      ExecutionProperty: {MaxConcurrentRuns: 500}  # the pool `publish` is the cap
+      Command:
+        Name: glueetl
+        PythonVersion: "3"
+        ScriptLocation: !Sub s3://${Bucket}/builder/glue_script.py
+      DefaultArguments:
+        --additional-python-modules: duckdb==2.0.1,tableauhyperapi==0.0.26963
+        --enable-glue-datacatalog: "true"
+
+  BuildRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Principal: {Service: glue.amazonaws.com}, Action: sts:AssumeRole}
+      ManagedPolicyArns: [!Ref ReadSources, !Ref ReadCatalog]
+      Policies:
+        - PolicyName: Build
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: s3:GetObject
+                Resource: !Sub ${Bucket.Arn}/builder/*
+              - Effect: Allow
+                Action: [s3:GetObject, s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload, s3:ListMultipartUploadParts]
+                Resource: !Sub ${Bucket.Arn}/builds/*
+              - Effect: Allow  # tables' definitions. Their data must be in SourceBuckets all the same
+                Action: [glue:GetDatabase, glue:GetDatabases, glue:GetTable, glue:GetTables, glue:GetPartition, glue:GetPartitions, glue:BatchGetPartition, glue:GetUserDefinedFunctions]
+                Resource:
+                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:catalog
+                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/*
+                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/*
+                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:userDefinedFunction/*
+              - Effect: Allow
+                Action: [logs:CreateLogGroup, logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/aws-glue/*
 
   # ---- The catalog ----
 
@@ -1210,6 +1331,9 @@ Outputs:
   CallerPolicyArn:
     Description: Attach this to whatever starts runs.
     Value: !Ref CallerPolicy
+  BuilderRole:
+    Description: The role of the Glue job, for Lake Formation grants and other accounts' bucket policies.
+    Value: !Ref BuildRole
   LogGroup:
     Description: The logs of all functions.
     Value: !Ref Logs

@@ -3,13 +3,16 @@
 import random
 from collections import Counter
 from functools import partial
+from unittest.mock import patch
 
 from botocore.exceptions import ClientError
 
+from tabfresh.operations import upload
 from tabfresh_sandbox.lambdas import Killed
 from tabfresh_simulator.content import BUSY, NOT_ALLOWED, Fate
 from tabfresh_simulator.faults import Fault
 from tests import promises
+from tests.workbooks import template
 from tests.world import World, iso
 
 EVENING = 1500  # everything is set going within this many seconds
@@ -37,6 +40,14 @@ SWITCHES = {
     "wait_stated_in": ["detail", "header", "nowhere"],
     "largest_page": [1000, 7],
     "upstream_reaches_through": [True, False],
+    "publishes_as_job": [True, True, False],
+    "publish_seconds": [1, 100],
+    "new_item_lag": [0, 20],
+    "overwrite_keeps_details": [True, False],
+    "append_sets_description": [True, False],
+    "uploads_end_with_session": [True, False],
+    "repeated_request_id": ["same_job", "409"],
+    "tags_listed_in_quotes": [True, False],
     "app": [False, False, True],
 }
 TROUBLES = ("dropped", "empty_504", "html_502", "html_200", "500", "429", "signed_out")
@@ -53,15 +64,17 @@ class Night:
 
     def play(self):
         """What is broken at the end of it, and each report."""
-        with self.world as world:
+        with self.world as world, patch.object(upload, "CHUNK_BYTES", 30):
             self.items = [self._add_item(number) for number in range(self.dice.randint(4, 8))]
             self._add_lineage()
+            self._add_lake()
             trigger = {"event": {"source": ["load"]}, "request": self._request(), "min_gap": self.dice.choice([1, 400])}
             pools = {name: {"slots": self.dice.randint(1, 3)} for name in ("bridge", "server")}
             world.apply(pools=pools, triggers={"load": trigger})
             world.intercept(self._meddle)
             self._add_tableau_faults()
             happenings = [self._start] * self.dice.randint(2, 4) + [self._fire] * self.dice.randint(0, 4)
+            happenings += [self._publish] * self.dice.randint(0, 3)
             happenings += [self._stop] * self.dice.randint(0, 1) + [
                 self._scheduled_refresh,
                 self._edit,
@@ -73,7 +86,7 @@ class Night:
                 happen()
             broken = promises.broken(world)
             reports = [world.finish(run) for run in world.executions()]
-            needless = list(self._needless_failures(reports))
+            needless = [*self._needless_failures(reports), *self._lost_details()]
             return broken | ({"needless_failures": needless} if needless else {}), reports
 
     def _add_item(self, number):
@@ -100,6 +113,34 @@ class Night:
             if item.kind == "flow":
                 item.writes = [self.world.site.add_table(f"db.public.out{len(sources)}")]
             sources += item.writes or [item] * (item.kind == "datasource")
+
+    def _add_lake(self):
+        self.world.stand_in_for_hyper(self.dice.uniform(20, 200))
+        self.world.site.add("Lake/Template", "workbook", file=template(parameters=""))
+        self.published = self.world.site.add("Lake/Old", connection_type="hyper", description="By hand.", tags=["a b"])
+
+    def _publish(self):
+        def wanted(name):
+            mode = self.dice.choice(["replace", "replace", "append", "upsert"])
+            key = ["id"] * (mode == "upsert")
+            return {
+                "datasource": f"Lake/{name}",
+                "rows": [{"id": self.world.now}],
+                "mode": mode,
+                "key": key,
+                "tags": ["t"],
+            }
+
+        request = {"publish": [wanted(name) for name in self.dice.sample(["Old", "New"], self.dice.randint(1, 2))]}
+        if self.dice.random() < 0.2:
+            sources = {"Template sales": request["publish"][0]["datasource"]}
+            request["workbooks"] = [{"workbook": "Lake/Board", "template": "Lake/Template", "datasources": sources}]
+        self.injected["publishing run"] += 1
+        self.world.start_raw(request | {"timing": {"silence": 300, "poll_min": 15}})
+
+    def _lost_details(self):
+        if not (self.published.description.startswith("By hand.") and "a b" in self.published.tags):
+            yield f"a publish left only {self.published.description!r} and {self.published.tags}"
 
     def _request(self):
         chosen = self.dice.sample(self.items, self.dice.randint(1, len(self.items)))
@@ -146,11 +187,13 @@ class Night:
     def _add_tableau_faults(self):
         for trouble in TROUBLES:
             self.world.site.faults.add(Fault(trouble, times=-1, when=partial(self._roll, trouble, 0.004)))
-        for route in ("refresh", "run_flow"):
+        for route in ("refresh", "run_flow", "publish", "update_data", "update", "add_tags"):
             for takes_effect in (True, False):
                 trouble = self.dice.choice(TROUBLES[:3])
                 when = partial(self._roll, "lost reply", 0.06)
                 self.world.site.faults.add(Fault(trouble, route, takes_effect=takes_effect, times=-1, when=when))
+        lost_chunk = partial(self._roll, "lost reply", 0.01)
+        self.world.site.faults.add(Fault("dropped", "append", takes_effect=True, times=-1, when=lost_chunk))
         self.world.site.faults.add(Fault("400031", "job", times=-1, when=partial(self._roll, "400031", 0.02)))
 
     def _roll(self, name, chance):
@@ -169,9 +212,13 @@ class Night:
             raise ClientError(THROTTLED, call.operation)
         if call.operation == "SendTaskSuccess" and self._roll("lost wake-up", 0.1):
             return {}
-        is_write = call.operation in ("POST", "StartExecution", "Publish") and "graphql" not in call.params.get(
-            "url", ""
-        )
+        is_write = call.operation in (
+            "POST",
+            "PATCH",
+            "StartExecution",
+            "Publish",
+            "StartJobRun",
+        ) and "graphql" not in call.params.get("url", "")
         deadly = 0.05 if is_write else 0.002
         if self._roll("Lambda died", deadly):
             raise Killed
@@ -185,14 +232,15 @@ class Night:
         self.world.sandbox.lambdas.invoke(call.params["FunctionName"], call.params["Payload"])
 
     def _needless_failures(self, reports):
-        """Keeping the promises by giving up would be easy. A full refresh that can land has to, and in good time."""
+        """Giving up would keep the promises too. A full refresh or a publish that can land has to, in good time."""
         for report in (report for report in reports if report.run not in self.stopped):
             if report.error or (report.finished_at - report.started_at).total_seconds() > 9 * 3600:
                 yield f"{report.run} did not go its way: {report.error or 'it took until its limit'}"
             for target in report.targets:
                 excused = any(
                     word in (target.reason or "")
-                    for word in (NOT_ALLOWED, "Failed 5 times", "cancelled the job", "It reads from")
+                    for word in (NOT_ALLOWED, "Failed 5 times", "cancelled the job", "It reads from", "reply was lost")
                 )
+                excused &= target.action == "publish" or "reply was lost" not in (target.reason or "")
                 if target.outcome != "confirmed" and target.kind != "flow" and not target.incremental and not excused:
                     yield f"{report.run} left {target.path} {target.outcome}: {target.reason}"

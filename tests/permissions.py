@@ -12,6 +12,10 @@ PREFIXES = {"stepfunctions": "states"}
 ACTIONS = {
     "Invoke": "InvokeFunction",
     "ListObjectsV2": "ListBucket",
+    "HeadObject": "GetObject",
+    "CreateMultipartUpload": "PutObject",
+    "UploadPart": "PutObject",
+    "CompleteMultipartUpload": "PutObject",
     "DeleteObjects": "DeleteObject",
     "GetBucketNotificationConfiguration": "GetBucketNotification",
 }
@@ -35,6 +39,8 @@ def needed(service, operation, params):
         return [(action, resource, ()) for resource in [f"{bucket}/{key}" for key in keys] or [bucket]]
     if service == "events":
         return _for_events(action, params)
+    if service == "glue":
+        return [(action, arn(service, f"job/{params['JobName']}"), ())]
     if service == "secretsmanager":
         return [(action, arn(service, f"secret:{params['SecretId']}-AbCdEf"), ())]
     context = tuple((f"kms:EncryptionContext:{k}", v) for k, v in params.get("EncryptionContext", {}).items())
@@ -92,14 +98,25 @@ class Roles:
         )
 
     def _fits(self, value, patterns):
-        return any(
-            fnmatchcase(value, self._resolve(p)) for p in (patterns if isinstance(patterns, list) else [patterns])
-        )
+        resolved = self._resolve(patterns)
+        return any(fnmatchcase(value, pattern) for pattern in ([resolved] if isinstance(resolved, str) else resolved))
 
     def _resolve(self, node):
         match node:
             case {"Fn::Sub": str(text)}:
                 return re.sub(r"\$\{(.+?)\}", lambda found: self._value(found[1]), text)
+            case {"Fn::Sub": [text, values]}:
+                for name, value in values.items():
+                    text = text.replace(f"${{{name}}}", self._resolve(value))
+                return self._resolve({"Fn::Sub": text})
+            case {"Fn::If": ["HasSourceBuckets", named, _]}:
+                return self._resolve(named)
+            case {"Fn::Split": [separator, text]}:
+                return self._resolve(text).split(separator)
+            case {"Fn::Join": [separator, parts]}:
+                return separator.join(self._resolve(parts))
+            case list():
+                return [self._resolve(each) for each in node]
             case {"Fn::GetAtt": parts}:
                 return self._value(parts if isinstance(parts, str) else ".".join(parts))
             case {"Ref": name}:
@@ -110,6 +127,7 @@ class Roles:
     def _value(self, name):
         settings = self._settings
         known = PSEUDO | {
+            **self._world.sandbox.parameters,
             "AWS::StackId": "*",
             "TableauSecretName": settings.secret,
             "Ledger.Arn": arn("dynamodb", f"table/{settings.table}"),

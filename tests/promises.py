@@ -1,5 +1,6 @@
 """The design's promises, checked against the simulator's ground truth. Each check yields what it finds broken."""
 
+import hashlib
 from collections import Counter, defaultdict
 
 from tests import permissions
@@ -9,14 +10,57 @@ HISTORY_LIMIT = 25_000
 LONGEST_ORPHAN = 26 * 3600
 
 
+def confirmed(report, action):
+    return [target for target in report.targets if (target.outcome, target.action) == ("confirmed", action)]
+
+
+def writes_by_target(world):
+    """What really reached Tableau, by the request's first run and the target's key."""
+    world.site.catch_up()
+    writes = defaultdict(list)
+    for write in world.site.publisher.writes:
+        attempt = world.witness.commits[write.file.name]
+        writes[attempt["run"].partition("-retry-")[0], attempt["item_id"]].append(write)
+    return writes
+
+
+def published_whole(world, reports):
+    """Part of the first promise, and of the third: the file arrived, with each chunk once, and was appended once."""
+    writes = writes_by_target(world)
+    for report in reports:
+        for target in confirmed(report, "publish"):
+            own = writes[report.run.partition("-retry-")[0], target.key]
+            if not any(
+                write.item.id == target.id and write.at <= target.settled_at.timestamp() + 0.001 for write in own
+            ):
+                yield f"{report.run} confirmed {target.path}, which it had not published"
+            by_key = {other.key: other for other in report.targets}
+            if any(
+                by_key[key].outcome != "confirmed" or by_key[key].settled_at.timestamp() > own[-1].at
+                for key in target.after
+            ):
+                yield f"{report.run} published {target.path} before its data sources were confirmed"
+    appends = Counter()
+    for write in world.site.publisher.writes:
+        attempt = world.witness.commits[write.file.name]
+        file = attempt["course"]["file"]
+        with write.file.open("rb") as content:
+            digest = hashlib.file_digest(content, "md5").hexdigest()
+        # The ETag of an object that was put in parts is no digest of the whole.
+        if write.file.stat().st_size != file["size"] or ("-" not in file["etag"] and digest not in file["etag"]):
+            yield f"{write.item.name} got other bytes than those of {file['uri']}"
+        appends[attempt["run"], write.item.name] += write.mode in ("append", "upsert")
+    yield from (f"{run} added to {name} {count} times" for (run, name), count in appends.items() if count > 1)
+
+
 def no_false_success(world, reports):
     jobs = defaultdict(list)
     for job in world.site.jobs:
         jobs[job.item.id].append(job)
     for report in reports:
         since = report.since.timestamp()
-        for target in report.targets:
-            if target.outcome == "confirmed" and not any(
+        for target in confirmed(report, "refresh"):
+            if not any(
                 job.landed
                 and job.read_at >= since
                 and job.ended_at <= target.settled_at.timestamp() + 0.001
@@ -30,7 +74,7 @@ def upstream_first(world, reports):
     """Part of the first promise: a target's data must have been read after its upstream targets' had landed."""
     for report in reports:
         by_id = {target.id: target for target in report.targets}
-        for target in (target for target in report.targets if target.outcome == "confirmed"):
+        for target in confirmed(report, "refresh"):
             landed = [job for job in world.site.jobs if job.landed and job.read_at >= report.since.timestamp()]
             own = [
                 job
@@ -69,6 +113,7 @@ def never_over_the_cap(world, reports):
 
 
 def nothing_resent_on_a_guess(world, reports):
+    yield from (f"{call} was sent with no intent in the ledger" for call in world.witness.unannounced)
     sends = [send for send in world.witness.sends if send.status != 401]
     for send in sends:
         if not send.intent or send.intent["item_id"] != send.item_id:
@@ -80,7 +125,7 @@ def nothing_resent_on_a_guess(world, reports):
     for send in sends:
         if (send.run, send.item_id) in may_have_written:
             yield f"{send.run} sent work that could write twice for {send.item_id} again"
-        could_write_twice = send.intent and (send.intent["incremental"] or send.intent["kind"] == "flow")
+        could_write_twice = send.intent and (send.intent.get("incremental") or send.intent["kind"] == "flow")
         in_doubt = send.job.finish_code != 1 if send.job else send.status in (0, 200) or send.status >= 500
         if could_write_twice and in_doubt:
             may_have_written.add((send.run, send.item_id))
@@ -91,7 +136,7 @@ def nothing_silent(world, reports):
     for report in reports:
         plan = world.client.stack.documents.plan(report.run)
         planned = sorted(target.id for target in plan.targets) if plan else []
-        if planned != sorted(target.id for target in report.targets if target.id):
+        if planned != sorted(target.key for target in report.targets if target.key):
             yield f"{report.run} does not report each of its targets once"
         troubled = [target for target in report.targets if target.outcome not in ("confirmed", "planned")]
         if any(not target.reason for target in troubled):
@@ -140,6 +185,7 @@ CHECKS = (
     least_privilege,
     no_false_success,
     upstream_first,
+    published_whole,
     never_over_the_cap,
     nothing_resent_on_a_guess,
     nothing_silent,

@@ -6,10 +6,12 @@ from collections import Counter
 from dataclasses import dataclass
 
 from tabfresh.models.inputs import BadInput
+from tabfresh_builder.orders import BuildError
 from tabfresh_sandbox.lambdas import Killed
 from tests import permissions
 
 SECRET = re.compile(r"(pat|app|session)-[0-9a-f]{8}-[0-9a-f]{4}|eyJhbGci")  # the simulator's secrets, and any JWT
+STARTS_WORK = re.compile(r"/(refresh|run|runNow)$")
 MAY_CARRY_SECRETS = ("tableau", "kms")
 
 
@@ -28,6 +30,8 @@ class Witness:
     def __init__(self, world):
         self._world = world
         self.sends = []
+        self.commits = {}  # each attempt that was about to commit an upload, by the upload's name in the simulator
+        self.unannounced = []  # changes sent with no intent in the ledger
         self.events = []
         self.leaks = []
         self.crashes = []
@@ -37,6 +41,7 @@ class Witness:
         self.calls = Counter()
         self.needs = set()  # of permissions
         self._intents = {}
+        self._leases = set()
         world.interceptors.append(self._see_call)
         world.sandbox.history_observers.append(self._see_history)
         world.sandbox.lambdas.observers.append(self._see_invocation)
@@ -49,8 +54,11 @@ class Witness:
             )
         if call.service not in MAY_CARRY_SECRETS:
             self._scan(f"{call.service} {call.operation}", call.params)
-        if call.service == "tableau" and call.operation == "POST" and "/sites/" in call.params["url"]:
-            return self._see_send(call, proceed)
+        if call.service == "tableau" and call.operation != "GET" and "/sites/" in (url := call.params["url"]):
+            if STARTS_WORK.search(url):
+                return self._see_send(call, proceed)
+            if "/jobs/" not in url and call.invocation.aws_request_id not in self._leases:
+                self.unannounced.append(f"{call.operation} {url}")
         reply = proceed()
         if call.operation == "PutItem":
             self._see_write(call.invocation, call.params["Item"])
@@ -62,10 +70,20 @@ class Witness:
         kind, _, name = row["pk"]["S"].partition("#")
         if kind == "ITEM":
             attempt = json.loads(row["body"]["S"]).get("attempt", {})
-            if attempt.get("sent") and attempt["opened_at"] >= invocation.started_at and "job" not in attempt:
+            if course := attempt.get("course"):
+                self._see_course(invocation, attempt, course)
+            elif attempt.get("sent") and attempt["opened_at"] >= invocation.started_at and "job" not in attempt:
                 self._intents[invocation.aws_request_id] = attempt
         elif kind == "TARGETS" and (result := json.loads(row["body"]["S"]).get("result")):
             self.outcomes.setdefault((name, row["sk"]["S"]), set()).add(result["outcome"])
+
+    def _see_course(self, invocation, attempt, course):
+        if abs(attempt["next_poll_at"] - invocation.started_at - invocation.function.timeout) > 0.01:
+            self._leases.discard(invocation.aws_request_id)
+            return
+        self._leases.add(invocation.aws_request_id)
+        if course["stage"] == "sent" and "session" in course:
+            self.commits[course["session"].split(":")[1]] = attempt
 
     def _see_send(self, call, proceed):
         site, event = self._world.site, call.invocation.event
@@ -87,7 +105,11 @@ class Witness:
 
     def _see_invocation(self, invocation):
         error = invocation.error
-        if error and not isinstance(error, Killed | BadInput) and "injected" not in repr(error) + str(error):
+        if (
+            error
+            and not isinstance(error, Killed | BadInput | BuildError)
+            and "injected" not in repr(error) + str(error)
+        ):
             self.crashes.append(error)
 
     def _scan(self, where, content):

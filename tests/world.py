@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from tabfresh.aws.executions import Executions
 from tabfresh.aws.functions import ask
 from tabfresh.models.config import Config, parse_config
+from tabfresh_builder.listing import split
 from tabfresh_sandbox import open_sandbox
 from tabfresh_sandbox.clocks import VirtualClock
 from tabfresh_simulator.server import Server
@@ -31,7 +32,7 @@ class World(ExitStack):
         self.site = Site(Switches(**switches), self.clock.time, seed)
         self.server = self.enter_context(Server(self.site, tls=tls))
         self.secret = (self.server.app_settings() if app else self.server.token_settings()) | (settings or {})
-        self.sandbox = self.enter_context(open_sandbox(self.clock, self.secret, seed))
+        self.sandbox = self.enter_context(open_sandbox(self.clock, self.secret, seed, SourceBuckets="lake,templates"))
         self.client = self.sandbox.client
         self.ledger = self.client.stack.ledger
         self.interceptors = self.sandbox.traffic.interceptors
@@ -129,8 +130,44 @@ class World(ExitStack):
                 Bucket=name, NotificationConfiguration={"EventBridgeConfiguration": {}}
             )
 
-    def upload(self, key, bucket="lake"):
-        self.client.stack.clients.s3.put_object(Bucket=bucket, Key=key, Body=b"")
+    def upload(self, key, bucket="lake", body=b""):
+        self.client.stack.clients.s3.put_object(Bucket=bucket, Key=key, Body=body)
+
+    def in_lake(self, key, body, bucket="lake"):
+        self.make_bucket(bucket, events=False)
+        self.upload(key, bucket, body)
+        return f"s3://{bucket}/{key}"
+
+    def run_request(self, **request):
+        return self.finish(self.start_raw(request))
+
+    def item_at(self, path):
+        self.site.catch_up()
+        return next((i for i in self.site.items.values() if f"{i.project.name}/{i.name}" == path), None)
+
+    def written(self):
+        """Each file that reached an item: how, and its bytes."""
+        self.site.catch_up()
+        return [(write.mode, write.file.read_bytes()) for write in self.site.publisher.writes]
+
+    def stand_in_for_hyper(self, seconds=90):
+        """For tests of what follows a build, which real Hyper would make slow. The "extract" is the order itself."""
+
+        def build(argv):
+            s3 = self.client.stack.clients.s3
+            bucket, key = split(argv[argv.index("--order") + 1])
+            order, folder = s3.get_object(Bucket=bucket, Key=key)["Body"].read(), key.removesuffix("order.json")
+            etag = s3.put_object(Bucket=bucket, Key=f"{folder}extract.hyper", Body=order)["ETag"]
+            extract = {
+                "uri": f"s3://{bucket}/{folder}extract.hyper",
+                "etag": etag,
+                "size": len(order),
+                "rows": len(json.loads(order).get("rows", [{}])),
+                "table": ["Extract", "Extract"],
+            }
+            s3.put_object(Bucket=bucket, Key=f"{folder}outcome.json", Body=json.dumps({"extract": extract}))
+
+        self.sandbox.glue.start_up_seconds, self.sandbox.glue.execute = seconds, build
 
     def events(self, detail_type):
         """The details of what the stack has published."""

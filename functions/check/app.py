@@ -1,13 +1,13 @@
-"""Check: poll the attempt, and decide whether to wait, try again or settle."""
+"""Check: poll a refresh or carry a change on, and decide whether to wait, try again or settle."""
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from tabfresh.running.branch import Branch, check
-from tabfresh.running.invocation import Event, entry_point
+from tabfresh.running.invocation import Event, entry_point, timeout_at
 from tabfresh.running.stack import Stack
 
 
 @entry_point
 def handler(stack: Stack, event: Event, context: LambdaContext) -> Event:
     branch = Branch.of(event)
-    return branch.then(check(stack, branch))
+    return branch.then(check(stack, branch, timeout_at(context)))

@@ -3,7 +3,7 @@
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from tabfresh.running import sweeping
-from tabfresh.running.invocation import Event, entry_point
+from tabfresh.running.invocation import Event, entry_point, timeout_at
 from tabfresh.running.stack import Stack
 
 
@@ -12,4 +12,4 @@ def handler(stack: Stack, event: Event, context: LambdaContext) -> None:
     if event["source"] == "aws.states":
         sweeping.report_if_dead(stack, event["detail"]["name"])
     else:
-        sweeping.sweep(stack)
+        sweeping.sweep(stack, timeout_at(context))

@@ -1,11 +1,14 @@
 """Tableau's own client, unmodified, against the simulator."""
 
+import io
+
 import pytest
 import tableauserverclient as tsc
 
 from tabfresh_simulator.content import Fate
 from tabfresh_simulator.server import Server
 from tabfresh_simulator.site import Site
+from tests.workbooks import template
 
 
 class Hands:
@@ -83,3 +86,25 @@ def test_it_runs_a_task(site, client):
     (task,), _ = client.tasks.get()
     client.tasks.run(task)
     assert (task.target.id, site.jobs[0].incremental) == (item.id, True)
+
+
+def test_it_publishes_in_chunks_updates_and_downloads(site, client, hands, tmp_path, monkeypatch):
+    monkeypatch.setenv("TSC_FILESIZE_LIMIT_MB", "1")
+    monkeypatch.setenv("TSC_CHUNK_SIZE_MB", "1")
+    project, extract, content = site.project("P"), tmp_path / "a.hyper", bytes(range(256)) * 9000
+    extract.write_bytes(content)
+    source = client.datasources.publish(tsc.DatasourceItem(project.id, "Template sales"), extract, "CreateNew")
+    with pytest.raises(tsc.ServerResponseError, match="403007"):
+        client.datasources.publish(tsc.DatasourceItem(project.id, "Template sales"), extract, "CreateNew")
+    source.certified, source.tags = True, {"gold"}
+    client.datasources.update(source)
+    client.datasources.populate_connections(source)
+    item = site.items[source.id]
+    assert (item.file.read_bytes(), item.certified, item.tags) == (content, True, ["gold"])
+    assert [connection.connection_type for connection in source.connections] == ["hyper"]
+    job = client.datasources.update_hyper_data(source, request_id="1", actions=[{"action": "upsert"}], payload=extract)
+    hands.now += 5
+    assert client.jobs.wait_for_job(job).finish_code == 0
+    (tmp_path / "a.twb").write_bytes(template())
+    workbook = client.workbooks.publish(tsc.WorkbookItem(project.id, "Board"), tmp_path / "a.twb", "CreateNew")
+    assert client.workbooks.download(workbook.id, io.BytesIO()).getvalue() == template()

@@ -1,5 +1,6 @@
 """A slice of the soak, and proof that its checker can fail: each promise is broken on purpose, and caught."""
 
+import io
 from dataclasses import replace
 
 import pytest
@@ -57,6 +58,22 @@ def test_sending_one_intent_twice_is_caught(world):
     world.intercept(send_twice)
     assert world.one().outcome == "confirmed"
     world.waived = {"nothing_resent_on_a_guess"}
+
+
+def test_appending_a_chunk_twice_is_caught(world):
+    world.site.project("P")
+
+    def send_twice(call, proceed):
+        if call.operation == "PUT" and "fileUploads" in call.params["url"]:
+            publisher = world.site.publisher
+            ((session, upload),) = publisher.uploads.items()
+            publisher.append(session, upload.token, io.BytesIO(b"an extract"))
+        return proceed()
+
+    world.intercept(send_twice)
+    request = [{"datasource": "P/Orders", "source": world.in_lake("a.hyper", b"an extract")}]
+    assert world.run_request(publish=request).status == "succeeded"
+    world.waived = {"published_whole"}
 
 
 def test_a_failure_with_no_alert_is_caught(world, monkeypatch):

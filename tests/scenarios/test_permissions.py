@@ -58,3 +58,20 @@ def test_the_callers_policy_covers_the_python_api(world, monkeypatch):
         world.client.wait(world.client.retry(run))
     assert len({need[1] for need in needs}) == 9
     assert list(permissions.Roles(world).denials(needs)) == []
+
+
+def test_the_builder_reads_only_the_named_buckets_and_cannot_change_its_code_or_reach_tableau(world):
+    own = world.client.stack.settings.bucket
+    calls = {
+        ("GetObject", "lake", "a"): True,
+        ("GetObject", "templates", "a"): True,
+        ("GetObject", "lake-of-another", "a"): False,
+        ("PutObject", "lake", "a"): False,
+        ("GetObject", own, "reports/a"): False,
+        ("PutObject", own, "builder/glue_script.py"): False,
+    }
+    needs = {call: permissions.needed("s3", call[0], {"Bucket": call[1], "Key": call[2]}) for call in calls}
+    needs["secret"] = permissions.needed("secretsmanager", "GetSecretValue", {"SecretId": "tabfresh/tableau"})
+    roles = permissions.Roles(world)
+    allowed = {call: not list(roles.denials({("Build", *each) for each in need})) for call, need in needs.items()}
+    assert allowed == calls | {"secret": False}

@@ -1,5 +1,7 @@
 from pathlib import Path
 
+from tabfresh_sandbox import template
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -11,3 +13,8 @@ def test_the_layer_ships_the_versions_that_the_tests_run_on():
     layer = pins("layers/core/requirements.txt")
     assert layer
     assert layer <= pins("constraints.txt")
+
+
+def test_glue_installs_the_versions_that_the_tests_run_on():
+    modules = template.source()["Resources"]["Build"]["Properties"]["DefaultArguments"]["--additional-python-modules"]
+    assert set(modules.split(",")) <= {pin.partition(";")[0].strip() for pin in pins("constraints.txt")}

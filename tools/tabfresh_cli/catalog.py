@@ -1,7 +1,5 @@
 """`tabfresh catalog`: harvest the Metadata API, and ask it questions."""
 
-import json
-import uuid
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
@@ -10,18 +8,16 @@ import typer
 from rich.text import Text
 from rich.tree import Tree
 
-from tabfresh import clock
-from tabfresh.aws.executions import Executions
-from tabfresh.aws.functions import FunctionFailed
-from tabfresh.catalog.schema import ENTITIES
 from tabfresh.client import Tabfresh
-from tabfresh.models.catalog import Manifest
 from tabfresh.models.inputs import BadInput
 from tabfresh.models.request import parse_request
 from tabfresh_cli import warehouse
 from tabfresh_cli.config_file import read_config
 from tabfresh_cli.connection import AsJson, ConfigFile, Local, StackName, ask_stack, connect
+from tabfresh_cli.following import harvest_now
+from tabfresh_cli.publishing import DatasourcePath, Overwrite
 from tabfresh_cli.rendering import print_json, print_rows
+from tabfresh_cli.runs import Options, Preview, execute
 from tabfresh_cli.terminal import plain, progress, results
 
 app = typer.Typer(
@@ -77,6 +73,21 @@ def query(
 
 
 @app.command()
+def publish(
+    path: DatasourcePath,
+    table: Annotated[str | None, typer.Option(help="One of the snapshot's tables, in place of the overview.")] = None,
+    overwrite: Overwrite = False,
+    preview: Preview = False,
+    local: Local = False,
+    as_json: AsJson = False,
+    stack: StackName = "tabfresh",
+) -> None:
+    """Publish the snapshot as a certified data source: a row for each item and each database table that it reads."""
+    wanted = {"datasource": path, "catalog": table or True, "certified": True, "overwrite": overwrite}
+    execute(parse_request({"publish": [wanted], "preview": preview}), Options(None, False, local, None, as_json, stack))
+
+
+@app.command()
 def impact(
     table: Annotated[str, typer.Argument(help="Such as analytics.public.orders.", show_default=False)],
     local: Local = False,
@@ -113,21 +124,3 @@ def _export(folder: Path, stack: str, local: bool) -> None:
         if manifest is None:
             raise BadInput("There is no snapshot yet. Run `tabfresh catalog harvest`.")
         warehouse.export(client.stack.snapshots, manifest, folder)
-
-
-def harvest_now(client: Tabfresh, every: float = 3, accept_gaps: bool = False) -> Manifest:
-    stack, name = client.stack, str(uuid.uuid4())
-    harvests = Executions(stack.clients, f"{stack.settings.state_machine_arn.removesuffix('-run')}-harvest")
-    told = stack.ledger.harvests.get()
-    harvests.start(name, json.dumps({"accept_gaps": accept_gaps}))
-    progress.print("Harvesting.")
-    while (described := harvests.describe(name)) is None or described.running:
-        clock.sleep(every)
-        if (so_far := stack.ledger.harvests.get()) and so_far != told:
-            done = [entity.table for entity in ENTITIES if entity.table in so_far.rows]
-            progress.print(f"{sum(so_far.rows.values()):,} rows; at {done[-1]} ({len(done)} of {len(ENTITIES)})")
-            told = so_far
-    manifest = stack.snapshots.current()
-    if described.status != "SUCCEEDED" or manifest is None:
-        raise FunctionFailed(f"The harvest failed, and the last snapshot stays: {described.cause or described.status}")
-    return manifest

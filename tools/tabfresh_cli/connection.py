@@ -13,7 +13,10 @@ from tabfresh.aws.functions import ask
 from tabfresh.client import Tabfresh
 from tabfresh.models.config import Config
 from tabfresh.models.inputs import BadInput
+from tabfresh.models.publishing import S3
+from tabfresh.models.request import Request
 from tabfresh.models.site import SiteSettings
+from tabfresh_builder.tools import missing
 from tabfresh_cli import files
 from tabfresh_sandbox import open_sandbox
 from tabfresh_sandbox.clocks import RealClock
@@ -53,6 +56,17 @@ def site_from_environment() -> dict[str, str]:
         message = KEY_IN_MESSAGE.sub(lambda key: variable(key[0]), str(error))
         raise BadInput(f"{message}. To try it without a site, `tabfresh sandbox` prints these variables.") from None
     return site
+
+
+def check_runs_here(request: Request) -> None:
+    if remote := [location for location in request.locations if location.startswith(S3)]:
+        raise BadInput(
+            f"A local run makes no call to AWS, so it cannot read {remote[0]}. Download it, or use the stack."
+        )
+    # Whether a ready .hyper has to be opened depends on the site, and its build then says what is missing.
+    built = [each for each in request.publish if each.format != "hyper" and not (each.source or "").endswith(".hyper")]
+    if built and not request.preview and (lack := missing(hyper=True, spark=any(each.sql for each in built))):
+        raise BadInput(lack)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tabfresh.models.inputs import BadInput
+from tabfresh.models.publishing import S3
 from tabfresh.models.request import Request, parse_request
 
 LARGEST_FILE = 5_000_000
@@ -26,7 +27,7 @@ def read(path: Path, limit: int = LARGEST_FILE) -> bytes:
 
 def read_request(path: Path) -> Request:
     try:
-        return parse_request(json.loads(read(path), object_pairs_hook=_without_repeats))
+        request = parse_request(json.loads(read(path), object_pairs_hook=_without_repeats))
     except json.JSONDecodeError as error:
         raise BadInput(
             f"{path} is not JSON at line {error.lineno}, column {error.colno}: {error.msg}. "
@@ -34,6 +35,7 @@ def read_request(path: Path) -> Request:
         ) from None
     except (ValueError, RecursionError):
         raise BadInput(f"{path} cannot be read as JSON. Save it as UTF-8.") from None
+    return request.relocated(lambda name: name if name.startswith(S3) else str(path.parent / Path(name).expanduser()))
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

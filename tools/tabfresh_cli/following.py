@@ -1,5 +1,7 @@
-"""Live progress of a run, read from the ledger."""
+"""Live progress of a run or a harvest, read from the ledger."""
 
+import json
+import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -7,8 +9,12 @@ from rich.live import Live
 from rich.text import Text
 
 from tabfresh import clock
+from tabfresh.aws.executions import Executions
+from tabfresh.aws.functions import FunctionFailed
+from tabfresh.catalog.schema import ENTITIES
 from tabfresh.client import Tabfresh
 from tabfresh.models.attempt import Verdict
+from tabfresh.models.catalog import Manifest
 from tabfresh.models.report import Report
 from tabfresh.models.target import Leg, Target
 from tabfresh.policy.reasons import duration
@@ -69,6 +75,10 @@ def _story(target: Target) -> Iterator[tuple[float, str, Text]]:
         if leg.ended_at and leg.verdict in SETBACKS:
             note = f" ({leg.note})" if leg.note else ""
             yield leg.ended_at, f"{leg.marker} ended", plain(SETBACKS[leg.verdict] + note, "yellow")
+    if target.doing:
+        yield clock.now(), target.doing, Text(target.doing)
+    if target.change and target.trouble and not target.result:
+        yield clock.now(), target.trouble, plain(f"will try again ({target.trouble})", "yellow")
     if result := target.result:
         proof = f" by {result.evidence}" if result.evidence else ""
         yield result.at, "settled", Text(result.outcome + proof, STYLES[result.outcome])
@@ -92,3 +102,21 @@ def _bar(targets: Sequence[Target], seconds: float, finish_at: float | None) -> 
 def _elapsed(seconds: float) -> str:
     minutes, second = divmod(max(0, int(seconds)), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{second:02}"
+
+
+def harvest_now(client: Tabfresh, every: float = 3, accept_gaps: bool = False) -> Manifest:
+    stack, name = client.stack, str(uuid.uuid4())
+    harvests = Executions(stack.clients, f"{stack.settings.state_machine_arn.removesuffix('-run')}-harvest")
+    told = stack.ledger.harvests.get()
+    harvests.start(name, json.dumps({"accept_gaps": accept_gaps}))
+    progress.print("Harvesting.")
+    while (described := harvests.describe(name)) is None or described.running:
+        clock.sleep(every)
+        if (so_far := stack.ledger.harvests.get()) and so_far != told:
+            done = [entity.table for entity in ENTITIES if entity.table in so_far.rows]
+            progress.print(f"{sum(so_far.rows.values()):,} rows; at {done[-1]} ({len(done)} of {len(ENTITIES)})")
+            told = so_far
+    manifest = stack.snapshots.current()
+    if described.status != "SUCCEEDED" or manifest is None:
+        raise FunctionFailed(f"The harvest failed, and the last snapshot stays: {described.cause or described.status}")
+    return manifest

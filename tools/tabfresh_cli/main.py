@@ -8,7 +8,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from tabfresh.aws.functions import FunctionFailed
 from tabfresh.models.inputs import BadInput
-from tabfresh_cli import applying, catalog, demo, doctor, reports, runs, serve, status
+from tabfresh_cli import applying, catalog, demo, doctor, publishing, reports, runs, serve, status
 from tabfresh_cli.terminal import BAD_INPUT, NOT_CONFIRMED, complain
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode="markdown",
 )
 COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Runs": [runs.run, runs.refresh, status.status, runs.stop, runs.retry, reports.report],
+    "Runs": [runs.run, runs.refresh, publishing.publish, status.status, runs.stop, runs.retry, reports.report],
     "Setting up": [applying.apply, doctor.doctor],
     "Trying it out": [demo.demo, serve.sandbox],
 }

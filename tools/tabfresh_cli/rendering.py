@@ -8,7 +8,7 @@ from pydantic_core import to_jsonable_python
 from rich.table import Table
 from rich.text import Text
 
-from tabfresh.models.report import Report
+from tabfresh.models.report import Report, TargetReport
 from tabfresh.policy.messages import tally
 from tabfresh.policy.reasons import duration
 from tabfresh_cli.terminal import plain, results
@@ -50,6 +50,9 @@ def print_report(report: Report, as_json: bool) -> None:
     if report.targets:
         results.print(_table(report))
     remarks = [*report.notes, *(f"{target.path}: {note}" for target in report.targets for note in target.notes)]
+    for target in report.targets:
+        if told := _publication(target):
+            results.print(plain(f"{target.path}: {told}"), soft_wrap=True)
     for remark in remarks:
         results.print(plain(f"Note: {remark}", "dim"), soft_wrap=True)
     for target in report.targets:
@@ -67,6 +70,16 @@ def print_report(report: Report, as_json: bool) -> None:
     results.print(plain(f"Run {report.run} {report.status} in {took}: {tally(report)}.", "bold"), soft_wrap=True)
 
 
+def _publication(target: TargetReport) -> str | None:
+    if target.action != "publish" or target.outcome not in ("planned", "confirmed"):
+        return None
+    rows = None if target.rows is None else f"{target.rows:,} row{'s' * (target.rows != 1)}"
+    if target.outcome == "confirmed":
+        return target.link or rows
+    effect = "replaces the one that is there" if target.replaces else f"{target.mode}s to it" if target.id else "new"
+    return ", ".join(filter(None, (f'"{target.name}" in the project {target.project}', rows, effect)))
+
+
 def _table(report: Report) -> Table:
     previewed = report.preview
     table = Table(box=None, pad_edge=False)
@@ -74,9 +87,9 @@ def _table(report: Report) -> Table:
     for heading in ("Outcome", *(("Kind", "Mode", "Pool") if previewed else ("Evidence", "Attempts", "Time"))):
         table.add_column(heading, no_wrap=True)
     for target in report.targets:
-        plan = (target.kind, "incremental" if target.incremental else "full", target.pool)
+        plan = (target.kind, target.mode or ("incremental" if target.incremental else "full"), target.pool)
         result = (target.evidence, str(target.attempts), duration(target.seconds))
-        details = (plan if previewed else result) if target.id else ()
+        details = (plan if previewed else result) if target.key else ()
         table.add_row(plain(target.path), Text(target.outcome, STYLES[target.outcome]), *details)
     return table
 
@@ -87,7 +100,7 @@ def local_time(moment: datetime) -> str:
 
 def _outlook(report: Report) -> str:
     if report.forecast is None:
-        return "No forecast: none of these has been refreshed through this stack before."
+        return "No forecast: this stack has done none of these before."
     takes = duration((report.forecast - report.started_at).total_seconds())
     text = f"Forecast: {takes}, to {local_time(report.forecast)}."
     if report.deadline is None:

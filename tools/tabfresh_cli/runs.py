@@ -6,18 +6,20 @@ from typing import Annotated
 
 import typer
 
+from tabfresh.aws.staging import OnProgress
 from tabfresh.client import Tabfresh
 from tabfresh.models.inputs import BadInput
 from tabfresh.models.report import Report
 from tabfresh.models.request import Request, parse_request
 from tabfresh_cli import files
 from tabfresh_cli.config_file import read_config
-from tabfresh_cli.connection import AsJson, ConfigFile, Local, StackName, connect
-from tabfresh_cli.following import follow
+from tabfresh_cli.connection import AsJson, ConfigFile, Local, StackName, check_runs_here, connect
+from tabfresh_cli.following import follow, harvest_now
 from tabfresh_cli.rendering import print_json, print_report
 from tabfresh_cli.terminal import BAD_INPUT, NOT_CONFIRMED, complain, plain, progress
 
 INTERRUPTED = 130
+QUIET_UPLOAD = 20_000_000
 RunName = Annotated[str, typer.Argument(help="The run's name, as `status` lists it.", show_default=False)]
 Preview = Annotated[bool, typer.Option("--preview", help="List what would be done, and write nothing to Tableau.")]
 NoWait = Annotated[bool, typer.Option("--no-wait", help="Print the run's name and return.")]
@@ -46,12 +48,13 @@ def run(
 ) -> None:
     """Run a request and wait for its report.
 
-    A request looks like `{"refresh": [{"project": "Production/Finance", "recursive": true}]}`.
+    A request looks like `{"refresh": [{"project": "Production/Finance", "recursive": true}]}`. It may also have
+    the lists `publish` and `workbooks`. Local files that it names are found from its own folder.
 
     Exits 0 when everything is confirmed or previewed, 1 when not, and 2 on bad input.
     """
     parsed = files.read_request(request)
-    _execute(
+    execute(
         parsed.model_copy(update={"preview": True}) if preview else parsed,
         Options(key, no_wait, local, config, as_json, stack),
     )
@@ -79,13 +82,13 @@ def refresh(
     """
     selectors = [{"path": path, "recursive": recursive, "incremental": incremental} for path in paths]
     request = parse_request({"refresh": selectors, "max_concurrency": max_concurrency, "preview": preview})
-    _execute(request, Options(key, no_wait, local, config, as_json, stack))
+    execute(request, Options(key, no_wait, local, config, as_json, stack))
 
 
 def retry(
     run: RunName,
     resend: Annotated[
-        bool, typer.Option("--resend", help="Also send flows and incremental refreshes that may already have written.")
+        bool, typer.Option("--resend", help="Also send flows, increments and appends that may already have written.")
     ] = False,
     no_wait: NoWait = False,
     as_json: AsJson = False,
@@ -113,11 +116,27 @@ def stop(
         print_report(client.wait(run, poll_seconds=2), as_json)
 
 
-def _execute(request: Request, options: Options) -> None:
+def execute(request: Request, options: Options) -> None:
     if options.local and (options.no_wait or options.key):
         raise BadInput("A local run and its ledger end with this process, so --no-wait and --key need the stack.")
+    if options.local:
+        check_runs_here(request)
     with connect(options.stack, options.local, read_config(options.config) if options.config else None) as client:
-        _see_through(client, client.start(request, options.key), options.no_wait, options.as_json, options.local)
+        if options.local and any(wanted.catalog for wanted in request.publish):
+            harvest_now(client, every=0.5)
+        run = client.start(request, options.key, _upload_teller())
+        _see_through(client, run, options.no_wait, options.as_json, options.local)
+
+
+def _upload_teller() -> OnProgress:
+    told = {0}
+
+    def tell(sent: int, total: int) -> None:
+        if total > QUIET_UPLOAD and (tenths := 10 * sent // total) not in told:
+            told.add(tenths)
+            progress.print(f"Copied {sent / 1e6:,.0f} of {total / 1e6:,.0f} MB to the stack's bucket.")
+
+    return tell
 
 
 def _see_through(client: Tabfresh, run: str, no_wait: bool, as_json: bool, local: bool = False) -> None:

@@ -54,6 +54,7 @@ def _one_run(client: Tabfresh, run: str) -> dict[str, Rows]:
             {
                 "path": target.path,
                 "state": state_of(target),
+                "doing": target.doing,
                 "pool": target.pool,
                 "job": next((leg.job_id for leg in reversed(target.legs)), None),
                 "problem": target.result.reason if target.result else target.trouble,

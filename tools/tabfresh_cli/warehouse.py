@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tabfresh.aws.snapshots import MANIFEST, Snapshots
-from tabfresh.catalog.schema import BOOLEANS, TABLES
+from tabfresh.catalog.schema import TABLES, types_of
 from tabfresh.models.catalog import Manifest
 from tabfresh.models.inputs import BadInput
 
@@ -37,9 +37,8 @@ def query(folder: Path, sql: str) -> list[dict[str, Any]]:
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
         try:
             for table in manifest.parts.keys() & TABLES.keys():
-                columns = {column: "BOOLEAN" if column in BOOLEANS else "VARCHAR" for column in TABLES[table]}
                 path = glob.escape(str(folder / f"{table}.jsonl"))
-                database.read_json(path, format="newline_delimited", columns=columns).create_view(table)
+                database.read_json(path, format="newline_delimited", columns=types_of(table)).create_view(table)
             result = database.sql(sql)
             return [] if result is None else _rows(result)
         except duckdb.Error as error:

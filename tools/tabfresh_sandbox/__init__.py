@@ -12,11 +12,11 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def open_sandbox(clock: Clock, site: Mapping[str, Any], seed: int = 0) -> Iterator["Sandbox"]:
-    """Deploy the stack for this site (the keys of `SiteSettings`). Only one may be open at a time."""
+def open_sandbox(clock: Clock, site: Mapping[str, Any], seed: int = 0, **parameters: str) -> Iterator["Sandbox"]:
+    """Deploy the stack for this site (the keys of `SiteSettings`), with these parameters. One may be open at a time."""
     with dummy_environment():
         # moto takes seconds to import, and reads the user's AWS profile as it does.
         from tabfresh_sandbox.sandbox import Sandbox
 
-        with Sandbox(clock, site, seed) as sandbox:
+        with Sandbox(clock, site, seed, parameters) as sandbox:
             yield sandbox

@@ -12,6 +12,7 @@ from unittest.mock import patch
 
 from aws_lambda_powertools.metrics.provider.cloudwatch_emf import cloudwatch
 from aws_lambda_powertools.utilities.parameters import base as parameter_cache
+from s3transfer import futures
 
 import tabfresh.clock
 from tabfresh.aws.clients import default_clients
@@ -51,6 +52,8 @@ def host_handlers(clock: Clock, log: Callable[[str], object]) -> ExitStack:
     stack.enter_context(patch.object(parameter_cache, "datetime", now))
     stack.enter_context(patch.object(logger.registered_handler, "emit", emit))
     stack.enter_context(patch.object(cloudwatch, "print", log, create=True))
+    # A transfer's own threads would belong to no invocation, and to no clock.
+    stack.enter_context(patch.object(futures.BoundedExecutor, "EXECUTOR_CLS", futures.NonThreadedExecutor))
     _unlock_cached_properties()
     return stack
 

@@ -71,8 +71,10 @@ class Lambdas:
         return next(arn for arn, found in self.by_arn.items() if name in (found.name, arn.rpartition(":")[2]))
 
     def invoke(self, arn: str, payload: bytes) -> dict[str, Any]:
-        function = self.by_arn[arn]
-        invocation = Invocation(function, json.loads(payload), self._clock, self._clock.time(), str(uuid.uuid4()))
+        return self.run(self.by_arn[arn], json.loads(payload))
+
+    def run(self, function: Function, event: Any) -> dict[str, Any]:
+        invocation = Invocation(function, event, self._clock, self._clock.time(), str(uuid.uuid4()))
         self._thread.invocation = invocation
         try:
             return {

@@ -2,6 +2,7 @@
 
 import datetime
 import logging
+import mmap
 import random
 import re
 import sys
@@ -21,6 +22,8 @@ import moto.s3.notifications
 import moto.stepfunctions.models
 from moto.core.models import responses_mock
 from moto.events.models import EventsBackend, Rule
+from moto.s3.models import FakeKey
+from moto.s3.responses import S3Response
 from moto.stepfunctions.parser import models as engine
 from moto.stepfunctions.parser.asl.component.intrinsic.function.statesfunction.math_operations import math_random
 from moto.stepfunctions.parser.asl.component.state.exec.state_map.iteration import distributed_iteration_component
@@ -231,6 +234,19 @@ def _go_faster(patches: _Patches, host: Host) -> None:
         record.max_concurrency = min(record.max_concurrency, len(env.stack[-1]))
         original(component, env=env, eval_input=eval_input)
 
+    # For a range of an object, S3 reads all of it.
+    def get_object(original: Callable[..., Any], response: Any, *args: object, **options: object) -> Any:
+        if "range" not in response.headers:
+            return original(response, *args, **options)
+        with patch.object(FakeKey, "value", property(mapped)):
+            return original(response, *args, **options)
+
+    def mapped(key: Any, whole: Any = FakeKey.value) -> Any:
+        file = key._value_buffer
+        file.flush()
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file._rolled else whole.fget(key)
+
+    patches.wrap(S3Response, "_key_response_get", get_object)
     patches.wrap(distributed_iteration_component.DistributedIterationComponent, "_map_run", map_run)
     patches.set(AmazonStateLanguageParser, "parse", staticmethod(_parse_definition))
     patches.set(json_path, "parse", _parse_path)

@@ -20,6 +20,7 @@ from tabfresh.client import Tabfresh
 from tabfresh_sandbox import isolation, moto_patches, template
 from tabfresh_sandbox.clocks import Clock, RealClock
 from tabfresh_sandbox.events import EventRouter
+from tabfresh_sandbox.glue import JOB, Glue
 from tabfresh_sandbox.lambdas import Function, Lambdas, load_handler
 from tabfresh_sandbox.traffic import STATE_MACHINE, Call, Traffic
 
@@ -37,16 +38,18 @@ class SentAlert:
 
 
 class Sandbox:
-    def __init__(self, clock: Clock, site: Mapping[str, Any], seed: int) -> None:
+    def __init__(self, clock: Clock, site: Mapping[str, Any], seed: int, parameters: Mapping[str, str]) -> None:
         self.clock = clock
         self.lambdas = Lambdas(clock)
         self.events = EventRouter(clock, self.lambdas)
-        self.traffic = Traffic(self.lambdas)
+        self.glue = Glue(clock, self.lambdas)
+        self.traffic = Traffic(self.lambdas, self.glue)
         self.log: deque[str] = deque(maxlen=LOG_LINES_KEPT)
         self.history_observers: list[Callable[[Sequence[dict[str, Any]]], None]] = []
         self.resources: dict[str, str] = {}  # physical ids, by name in the template
         self._site = site
         self._seed = seed
+        self.parameters = parameters
         self._exit = ExitStack()
         # In real time, thousands of branches would otherwise open thousands of connections to Tableau at once.
         self._concurrency: AbstractContextManager[object] = (
@@ -83,11 +86,13 @@ class Sandbox:
         credentials = dict(self._site)
         parameters = {"TableauServer": credentials.pop("server"), "TableauSite": credentials.pop("site", "")}
         self.session.client("secretsmanager").create_secret(Name=secret, SecretString=json.dumps(credentials))
-        template.deploy(self.session, STACK, parameters)
+        template.deploy(self.session, STACK, {**parameters, **self.parameters})
         listed = self.session.client("cloudformation").describe_stack_resources(StackName=STACK)["StackResources"]
         self.resources = {
             entry["LogicalResourceId"]: entry["PhysicalResourceId"] for entry in listed if "PhysicalResourceId" in entry
         }
+        script = template.source()["Resources"][JOB]["Properties"]["Command"]["ScriptLocation"]["Fn::Sub"]
+        self.glue.script_uri = script.replace("${Bucket}", self.resources["Bucket"])
         functions: Any = self.session.client("lambda")
         for name, folder in template.code_folders().items():
             found = functions.get_function_configuration(FunctionName=self.resources[name])

@@ -14,6 +14,7 @@ import boto3
 from botocore.client import BaseClient
 from requests.adapters import HTTPAdapter
 
+from tabfresh_sandbox.glue import Glue
 from tabfresh_sandbox.lambdas import Invocation, Killed, Lambdas
 
 STATE_MACHINE = "Run"  # its name in the template
@@ -33,10 +34,11 @@ Interceptor = Callable[[Call, Callable[[], Any]], Any]
 
 
 class Traffic:
-    def __init__(self, lambdas: Lambdas) -> None:
+    def __init__(self, lambdas: Lambdas, glue: Glue) -> None:
         self.interceptors: list[Interceptor] = []
         self.state_machine_clients: list[BaseClient] = []
         self._lambdas = lambdas
+        self._glue = glue
         # moto is not thread-safe: without this, two conditional writes can both win.
         self._lock = threading.RLock()
 
@@ -51,9 +53,10 @@ class Traffic:
             if operation == "Invoke":  # moto would run the function under our lock, if it could run it at all
                 reply = self._lambdas.invoke(self._lambdas.arn_of(params["FunctionName"]), params["Payload"])
                 return {**reply, "Payload": io.BytesIO(json.dumps(reply["Payload"]).encode())}
-            proceed = partial(locked, make_call, client, operation, params)
+            service = client.meta.service_model.service_name
+            answer = self._glue.answer if service == "glue" else partial(locked, make_call, client)
             by_engine = client in self.state_machine_clients
-            return self._route(client.meta.service_model.service_name, operation, params, proceed, by_engine)
+            return self._route(service, operation, params, partial(answer, operation, params), by_engine)
 
         def call_tableau(adapter: HTTPAdapter, request: Any, **options: Any) -> Any:
             proceed = partial(send, adapter, request, **options)

@@ -1,37 +1,21 @@
-"""The REST API's methods."""
+"""The REST API's methods for signing in, listing and refreshing."""
 
-from collections.abc import Callable, Sequence
-from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from flask import Flask, Response, make_response, redirect, request
+from flask import Response, make_response, redirect, request
 from werkzeug.wrappers import Response as BaseResponse
 
 from tabfresh_simulator import metadata, wire
 from tabfresh_simulator.content import Item, Job, Refusal
-from tabfresh_simulator.listing import Fields, Row, page_of
-from tabfresh_simulator.site import Site
+from tabfresh_simulator.listing import Fields
+from tabfresh_simulator.routes import EXTRACTS, ON_SITE, Route, Routes, sent, xml
 
-ON_SITE = "/api/<version>/sites/<site_id>"
-EXTRACTS = "<any(datasource, workbook):kind>s"
 ITEMS = "<any(datasource, workbook, flow):kind>s"
-NOT_FOUND = {"datasource": "404004", "workbook": "404006", "flow": "404027"}
 
 
-def xml(*children: Element, status: int = 200) -> Response:
-    return Response(wire.document(*children), status, content_type="application/xml;charset=UTF-8")
-
-
-class Api:
-    """Each public method answers one route, and the route has its name."""
-
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._switches = site.switches
-        self._wire = wire.Wire(site.switches)
-
-    def register(self, app: Flask) -> None:
-        routes: list[tuple[str, str, Callable[..., BaseResponse]]] = [
+class Api(Routes):
+    def _routes(self) -> list[Route]:
+        return [
             ("GET", "/api/<version>/serverinfo", self.server_info),
             ("GET", "/api/<version>/serverInfo", self.server_info),
             ("POST", "/api/<version>/auth/signin", self.sign_in),
@@ -49,8 +33,6 @@ class Api:
             ("GET", f"{ON_SITE}/jobs/<luid>", self.job),
             ("PUT", f"{ON_SITE}/jobs/<luid>", self.cancel),
         ]
-        for method, rule, view in routes:
-            app.add_url_rule(rule, view.__name__, view, methods=[method])
 
     def server_info(self) -> Response:
         info = Element("serverInfo")
@@ -62,7 +44,7 @@ class Api:
         site, pod = self._site, self._switches.sign_in_redirect
         if pod and pod != request.host_url.rstrip("/"):
             return redirect(pod + request.path, 301)
-        credentials, named = _sent("credentials"), _sent("site")
+        credentials, named = sent("credentials"), sent("site")
         if named.get("contentUrl", "") != site.content_url:
             raise Refusal("401001", "Signin Error", "Error signing in to Tableau Server")
         reply = wire.element(
@@ -93,14 +75,18 @@ class Api:
         }
         return self._page(
             f"{kind}s",
-            [i for i in self._site.items.values() if i.kind == kind and not i.hidden],
+            [
+                i
+                for i in self._site.items.values()
+                if i.kind == kind and not i.hidden and i.listed_from <= self._site.now
+            ],
             self._wire.item,
             fields,
         )
 
     def item(self, kind: str, luid: str) -> Response:
         self._allow("flows:read" if kind == "flow" else "content:read")
-        return xml(self._wire.item(self._find(kind, luid)))
+        return xml(self._wire.item(self._find(kind, luid), in_full=True))
 
     def revisions(self, kind: str, luid: str) -> Response:
         self._allow("content:read")
@@ -114,7 +100,7 @@ class Api:
     def refresh(self, kind: str, luid: str) -> Response:
         self._allow("tasks:run")
         item = self._find(kind, luid)
-        incremental = _sent("extractRefresh").get("incremental") == "true"
+        incremental = sent("extractRefresh").get("incremental") == "true"
         if incremental and self._switches.api_version < (3, 28):
             if self._switches.incremental_flag_when_old == "rejected":
                 raise Refusal("400000", "Bad Request", "The payload is malformed.")
@@ -123,7 +109,7 @@ class Api:
 
     def run_flow(self, luid: str) -> Response:
         self._allow("flows:run")
-        job = self._start(self._find("flow", luid), _sent("flowRunSpec").get("runMode") == "incremental")
+        job = self._start(self._find("flow", luid), sent("flowRunSpec").get("runMode") == "incremental")
         return xml(self._wire.job(job, just_created=True))
 
     def tasks(self) -> Response:
@@ -153,6 +139,8 @@ class Api:
 
     def job(self, luid: str) -> Response:
         self._allow("jobs:read", forbidden=self._switches.job_query_forbidden)
+        if job := self._site.publisher.jobs.get(luid):
+            return xml(self._wire.publish_job(job.id, job.type, job.created_at, job.completed_at, job.error))
         return xml(self._wire.job(self._find_job(luid)))
 
     def cancel(self, luid: str) -> Response:
@@ -168,17 +156,6 @@ class Api:
         if not self._switches.metadata_api:
             return Response(status=403)
         return make_response(metadata.answer(self._site.index, self._switches, request.get_json()))
-
-    def _allow(self, scope: str | None, forbidden: bool = False) -> None:
-        self._site.access.check(request.headers.get("X-Tableau-Auth"), scope, self._site.now)
-        if forbidden:
-            raise Refusal("403004", "Forbidden", "Only administrators may query jobs.")
-
-    def _find(self, kind: str, luid: str) -> Item:
-        item = self._site.items.get(luid)
-        if item is None or item.kind != kind:
-            raise Refusal(NOT_FOUND[kind], "Resource Not Found", f"The {kind} '{luid}' could not be found.")
-        return item
 
     def _kept(self, job: Job) -> bool:
         keep = self._switches.jobs_purged_after
@@ -196,18 +173,3 @@ class Api:
             code = "409090" if item.kind == "workbook" else "403180"
             raise Refusal(code, "Bad Request", f"Extract operation for '{item.name}' is not allowed.")
         return self._site.backgrounder.request(item, incremental, self._site.now)
-
-    def _page(self, tag: str, rows: Sequence[Row], render: Callable[[Row], Element], fields: Fields[Row]) -> Response:
-        fields = {**fields, "createdAt": lambda row: self._wire.time(row.created_at)}
-        pagination, page = page_of(rows, fields, request.args, self._switches.largest_page, len(self._site.calls))
-        return xml(pagination, wire.element(tag, *map(render, page)))
-
-
-def _sent(tag: str) -> dict[str, str]:
-    """The attributes of an element in the request's body."""
-    try:
-        root = ElementTree.fromstring(request.get_data() or b"<tsRequest/>")
-    except ElementTree.ParseError:
-        raise Refusal("400000", "Bad Request", "The payload is malformed.") from None
-    found = root.find(f".//{{*}}{tag}")
-    return {} if found is None else found.attrib

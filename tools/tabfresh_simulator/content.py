@@ -1,7 +1,8 @@
 """What a site holds, and the true story of each refresh."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal
 
 Kind = Literal["datasource", "workbook", "flow"]
 DRIVER_ERROR = "java.sql.SQLException: Connection reset by the database"
@@ -47,6 +48,12 @@ class CustomSql:
 
 
 @dataclass(eq=False)
+class View:
+    id: str
+    name: str
+
+
+@dataclass(eq=False)
 class Item:
     id: str
     kind: Kind
@@ -55,6 +62,7 @@ class Item:
     created_at: float
     updated_at: float
     owner_id: str
+    content_url: str
     seconds: float = 60
     visible_after: float = 2
     queue_seconds: float = 0
@@ -66,6 +74,11 @@ class Item:
     size_mb: int = 10
     description: str = ""
     certified: bool = False
+    certification_note: str = ""
+    connection_type: str = "postgres"
+    views: list[View] = field(default_factory=list)
+    file: Path | bytes | None = None  # as last published
+    listed_from: float = 0
     tags: list[str] = field(default_factory=list)
     fates: list[Fate] = field(default_factory=list)  # of the next refreshes asked for through the API
     revisions: list[float] = field(default_factory=list)
@@ -97,6 +110,18 @@ class Job:
 
     def running_at(self, moment: float) -> bool:
         return self.read_at is not None and self.read_at <= moment and (self.ended_at is None or moment < self.ended_at)
+
+
+@dataclass(frozen=True)
+class Write:
+    """A file that really reached an item."""
+
+    item: Item
+    mode: Literal["create", "overwrite", "append", "upsert"]
+    file: Path
+    at: float
+    description: str = ""
+    action: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)

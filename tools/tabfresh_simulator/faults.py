@@ -10,7 +10,7 @@ Trouble = Literal["dropped", "empty_504", "html_502", "html_200", "500", "429", 
 @dataclass
 class Fault:
     trouble: Trouble
-    route: str | None = None  # the name of a view in api.py; None for any
+    route: str | None = None  # the name of a method of `Routes`; None for any
     about: str = ""  # part of the path, such as an item's id
     takes_effect: bool = False  # the site does the work, and only the reply is lost
     times: int = 1  # -1: with no end

@@ -2,6 +2,7 @@
 
 import math
 import random
+from importlib.resources import files
 from typing import Any
 
 from tabfresh_simulator.content import NOT_ALLOWED, Fate, Item, Kind
@@ -36,6 +37,8 @@ def populate(site: Site, shortest: float, longest: float) -> dict[str, Item]:
     add("Production/Ops/Daily", "workbook")
     add("Production/Ops/Delivery board", "workbook", has_extract=False)
     add("Production/Prep/Clean orders", "flow")
+    template = files(__package__).joinpath("template.twb").read_bytes()
+    add("Templates/Orders board", "workbook", has_extract=False, file=template)
     _add_lineage(site, items)
     return items
 
@@ -56,7 +59,7 @@ def _add_lineage(site: Site, items: dict[str, Item]) -> None:
     items["Production/Prep/Clean orders"].reads, items["Production/Prep/Clean orders"].writes = [orders], [clean]
     items["Production/Finance/Sales"].reads = [ledger]
     for path, item in items.items():
-        item.owner_id = f"{path.split('/')[1].lower()}-team"
+        item.owner_id = f"{path.split('/')[:-1][:2][-1].lower()}-team"
 
 
 def add_trouble(site: Site, items: dict[str, Item]) -> None:

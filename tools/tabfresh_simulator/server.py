@@ -11,9 +11,12 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from tabfresh_simulator import wire
-from tabfresh_simulator.api import Api, xml
+from tabfresh_simulator.api import Api
 from tabfresh_simulator.content import Call, Refusal
+from tabfresh_simulator.edit_api import EditApi
 from tabfresh_simulator.faults import Fault
+from tabfresh_simulator.publish_api import PublishApi
+from tabfresh_simulator.routes import xml
 from tabfresh_simulator.site import Site
 
 PAGE = "<html><body><h1>Please try again later</h1><p>Your request: {headers}</body></html>"
@@ -37,7 +40,8 @@ class Server:
     def __init__(self, site: Site, port: int = 0, tls: ssl.SSLContext | None = None) -> None:
         self.site = site
         app = Flask(__name__)
-        Api(site).register(app)
+        for routes in (Api, PublishApi, EditApi):
+            routes(site).register(app)
         app.url_value_preprocessor(self._take_address)
         app.before_request(self._before)
         app.after_request(self._after)
@@ -61,6 +65,7 @@ class Server:
 
     def __exit__(self, *_: object) -> None:
         self._server.shutdown()
+        self.site.publisher.close()
 
     def token_settings(self) -> dict[str, str]:
         access = self.site.access
@@ -94,6 +99,8 @@ class Server:
 
     def _after(self, response: Response) -> Response:
         site, fault = self.site, g.get("fault")
+        while request.stream.read(2**20):  # or a refusal of a large body would reach its sender as a broken pipe
+            pass
         if fault:
             response = _spoil(fault)
         status = 0 if fault and fault.trouble == "dropped" else response.status_code

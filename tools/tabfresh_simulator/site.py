@@ -6,14 +6,17 @@ import random
 import threading
 import time
 import uuid
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from tabfresh_simulator import wire
 from tabfresh_simulator.access import Access
 from tabfresh_simulator.backgrounder import Backgrounder
 from tabfresh_simulator.content import Call, Fate, Item, Job, Kind, Project, Table
 from tabfresh_simulator.faults import Faults
 from tabfresh_simulator.index import Index
+from tabfresh_simulator.publisher import Publisher
 from tabfresh_simulator.switches import Switches
 
 AGE = 30 * 86400
@@ -35,10 +38,12 @@ class Site:
         self.items: dict[str, Item] = {}
         self.tables: list[Table] = []
         self._index: Index | None = None
+        self._url_names: Counter[tuple[Kind, str]] = Counter()
         self.calls: list[Call] = []
         self.faults = Faults()
         self.access = Access(self.switches, self.new_id)
         self.backgrounder = Backgrounder(self.switches, self.new_id, self.at)
+        self.publisher = Publisher(self)
 
     def new_id(self) -> str:
         return str(uuid.UUID(int=self._random.getrandbits(128), version=4))
@@ -79,9 +84,14 @@ class Site:
 
     def add(self, path: str | Sequence[str], kind: Kind = "datasource", **traits: Any) -> Item:
         *folders, name = path.split("/") if isinstance(path, str) else path
-        born = self.now - AGE
-        traits = {"owner_id": self.user_id, "revisions": [born], **traits}
-        item = Item(self.new_id(), kind, name, self.project(folders), born, born, **traits)
+        return self.add_to(self.project(folders), name, kind, self.now - AGE, **traits)
+
+    def add_to(self, project: Project, name: str, kind: Kind, born: float, **traits: Any) -> Item:
+        stem = wire.url_name(name)
+        suffix = f"_{self._url_names[kind, stem]}" * bool(self._url_names[kind, stem] or not stem)
+        self._url_names[kind, stem] += 1
+        traits = {"owner_id": self.user_id, "revisions": [born], "content_url": stem + suffix, **traits}
+        item = Item(self.new_id(), kind, name, project, born, born, **traits)
         item.bridge = item.bridge and kind != "flow"
         self.items[item.id] = item
         return item

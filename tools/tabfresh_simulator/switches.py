@@ -41,6 +41,17 @@ class Switches:
     failures_move_updated_at: bool = False
     revisions: bool = True
 
+    # Publishing and editing
+    publishes_as_job: bool = True  # False: `asJob` is ignored
+    publish_seconds: float = 1
+    new_item_lag: float = 0  # until it is listed
+    overwrite_keeps_details: bool = True  # tags and certification
+    append_sets_description: bool = True
+    uploads_end_with_session: bool = False
+    repeated_request_id: Literal["same_job", "409"] = "same_job"
+    updates_ignored: tuple[str, ...] = ()  # fields of `Item` that an update accepts and does not store
+    tags_listed_in_quotes: bool = False
+
     # Sessions and limits
     session_seconds: float = 7200
     session_idle_seconds: float = 1800

@@ -1,10 +1,11 @@
 """The site's state as Tableau's XML."""
 
+import re
 import time
 from functools import lru_cache
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from tabfresh_simulator.content import Item, Job, Project, Refusal
+from tabfresh_simulator.content import Item, Job, Project, Refusal, View
 from tabfresh_simulator.switches import Switches
 
 STATUSES = {0: "Success", 1: "Failed", 2: "Cancelled", 3: "Success"}
@@ -31,6 +32,10 @@ def error(refusal: Refusal) -> Element:
     return made
 
 
+def url_name(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "", name)
+
+
 @lru_cache(maxsize=50_000)
 def _iso(second: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(second))
@@ -53,23 +58,53 @@ class Wire:
             createdAt=self.time(project.created_at),
         )
 
-    def item(self, item: Item) -> Element:
+    def item(self, item: Item, in_full: bool = False) -> Element:
         is_source = item.kind == "datasource"
+        views = [element("views", *(self.view(item, view) for view in item.views))] if in_full and item.views else []
         return element(
             item.kind,
             element("project", id=item.project.id, name=item.project.name),
             element("owner", id=item.owner_id),
-            element("tags", *(element("tag", label=label) for label in item.tags)),
+            self.tags(item),
+            *views,
             id=item.id,
             name=item.name,
             description=item.description or None,
-            contentUrl=None if item.kind == "flow" else "".join(filter(str.isalnum, item.name)),
+            contentUrl=None if item.kind == "flow" else item.content_url,
+            type=item.connection_type if is_source else None,
             size=None if item.kind == "flow" else item.size_mb,
             createdAt=self.time(item.created_at),
             updatedAt=self.time(item.updated_at),
             hasExtracts=item.has_extract if is_source else None,
             isCertified=item.certified if is_source else None,
+            certificationNote=item.certification_note or None,
             useRemoteQueryAgent=(item.bridge if item.flagged is None else item.flagged) if is_source else None,
+        )
+
+    def tags(self, item: Item) -> Element:
+        quoted = self._switches.tags_listed_in_quotes
+        labels = [f'"{label}"' if quoted and re.search(r"[\s,]", label) else label for label in item.tags]
+        return element("tags", *(element("tag", label=label) for label in labels))
+
+    def view(self, workbook: Item, view: View) -> Element:
+        url = f"{workbook.content_url}/sheets/{url_name(view.name)}"
+        return element("view", id=view.id, name=view.name, contentUrl=url)
+
+    def publish_job(
+        self, luid: str, job_type: str, created_at: float, completed_at: float | None, failure: str | None
+    ) -> Element:
+        """Its code is 1 until it has succeeded."""
+        notes = [element("statusNote", type="errorMessage", text=failure)] if failure else []
+        return element(
+            "job",
+            element("statusNotes", *notes),
+            id=luid,
+            mode="Asynchronous",
+            type=job_type,
+            progress=100 if completed_at else 0,
+            createdAt=self.time(created_at),
+            completedAt=self.time(completed_at),
+            finishCode=0 if completed_at and not failure else 1,
         )
 
     def revision(self, item: Item, number: int) -> Element:

@@ -13,6 +13,7 @@ from tabfresh import clock
 from tabfresh.aws.clients import Clients
 from tabfresh.aws.executions import Described, run_name
 from tabfresh.aws.stacks import stack_settings
+from tabfresh.aws.staging import OnProgress, staged
 from tabfresh.models.inputs import BadInput
 from tabfresh.models.report import Report
 from tabfresh.models.request import Request, parse_request
@@ -52,9 +53,15 @@ class Tabfresh:
             raise NotConfirmed(report)
         return report
 
-    def start(self, request: Request | Mapping[str, Any], key: str | None = None) -> str:
-        """Start a run and return its name. For 90 days, the same key and request give the same run."""
+    def start(
+        self, request: Request | Mapping[str, Any], key: str | None = None, on_upload: OnProgress = lambda *_: None
+    ) -> str:
+        """Start a run and return its name. For 90 days, the same key and request give the same run.
+
+        Local files that the request names are first uploaded to the stack's bucket.
+        """
         checked = request if isinstance(request, Request) else parse_request(request)
+        checked = staged(checked, self.stack.clients, self.stack.settings.bucket, on_upload)
         run = run_name(key) if key else str(uuid.uuid4())
         self._started_at[run] = clock.now()
         if not self.stack.executions.start(run, checked.to_json()) and self._request(run) != checked:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from mypy_boto3_cloudformation import CloudFormationClient
     from mypy_boto3_dynamodb import DynamoDBClient
     from mypy_boto3_events import EventBridgeClient
+    from mypy_boto3_glue import GlueClient
     from mypy_boto3_kms import KMSClient
     from mypy_boto3_lambda import LambdaClient
     from mypy_boto3_s3 import S3Client
@@ -35,6 +36,10 @@ class Clients:
     @cached_property
     def events(self) -> "EventBridgeClient":
         return self._session.client("events", config=CONFIG)
+
+    @cached_property
+    def glue(self) -> "GlueClient":
+        return self._session.client("glue", config=CONFIG)
 
     @cached_property
     def lambda_(self) -> "LambdaClient":

@@ -36,13 +36,16 @@ class Snapshots:
         for key in _part_keys(manifest, table):
             yield self._clients.s3.get_object(Bucket=self._bucket, Key=key)["Body"].read()
 
+    def uris(self, manifest: Manifest, table: str) -> list[str]:
+        return [f"s3://{self._bucket}/{key}" for key in _part_keys(manifest, table)]
+
     def rows(self, manifest: Manifest, table: str) -> Iterator[Row]:
         return (json.loads(line) for part in self.parts(manifest, table) for line in part.splitlines())
 
     def publish(self, manifest: Manifest) -> None:
         # Athena reads every file under a table's prefix, so each table's prefix holds only a list of this snapshot's.
         for table in manifest.parts:
-            uris = "".join(f"s3://{self._bucket}/{key}\n" for key in _part_keys(manifest, table))
+            uris = "".join(f"{uri}\n" for uri in self.uris(manifest, table))
             self._put(f"catalog/athena/{table}/symlink.txt", uris.encode())
         self._put(CURRENT, MANIFEST.dump_json(manifest))
 

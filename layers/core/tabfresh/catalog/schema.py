@@ -133,3 +133,8 @@ def columns_of(entity: Entity) -> dict[str, list[str]]:
 
 
 TABLES = {table: columns for entity in ENTITIES for table, columns in columns_of(entity).items()}
+
+
+def types_of(table: str) -> dict[str, str]:
+    """As DuckDB names them."""
+    return {column: "BOOLEAN" if column in BOOLEANS else "VARCHAR" for column in TABLES[table]}

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
-from tabfresh.models.content import FinishCode, Job, Kind, Snapshot
+from tabfresh.models.change import Course
+from tabfresh.models.content import NO_SNAPSHOT, FinishCode, Job, Kind, Snapshot
 
-Evidence = Literal["job", "updated_at"]
+Evidence = Literal["job", "updated_at", "reply", "marker"]
 # What finishCode 0 can mean. "direct": done. "bridge": maybe only handed off. "unknown": the job's type decides.
 Route = Literal["direct", "bridge", "unknown"]
 
@@ -20,7 +21,8 @@ class Verdict(StrEnum):
     POOL_BUSY = "pool_busy"
     THROTTLED = "throttled"
     ALREADY_QUEUED = "already_queued"  # and the job in the way could not be found
-    NO_TRACE = "no_trace"  # the reply was lost and no job appeared
+    NO_TRACE = "no_trace"  # the reply was lost and nothing shows that it took effect
+    INCOMPLETE = "incomplete"  # part of a change was made
 
 
 @dataclass(frozen=True)
@@ -74,15 +76,16 @@ class Attempt:
     run: str  # the run that opened it
     kind: Kind
     item_id: str
-    route: Route
     watch: Watch
-    baseline: Snapshot
     opened_at: float
     began_at: float  # on our clock: the work read its data no sooner than this
     next_poll_at: float
-    incremental: bool
-    jobs_since: float  # on Tableau's clock: any job that could be taken for this one was created after it
     sent: bool  # we asked for it, and Tableau did not say that it was already queued
+    course: Course | None = None  # of a change, which has no use for the evidence of a refresh
+    route: Route = "direct"
+    baseline: Snapshot = NO_SNAPSHOT
+    incremental: bool = False
+    jobs_since: float = 0  # on Tableau's clock: any job that could be taken for this one was created after it
     ours: bool = False  # Tableau gave us the job's id in reply
     job: Job | None = None
     doubt: Doubt | None = None

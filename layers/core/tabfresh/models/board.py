@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-DEFAULT_POOLS = {"bridge": 10, "server": 10}
+DEFAULT_POOLS = {"bridge": 10, "server": 10, "publish": 10}
 
 
 @dataclass(frozen=True)

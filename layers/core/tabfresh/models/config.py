@@ -8,9 +8,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from tabfresh.models.board import DEFAULT_POOLS
 from tabfresh.models.content import KINDS, Kind
-from tabfresh.models.inputs import BadInput, Count, Input, LineFinder
+from tabfresh.models.inputs import BadInput, Count, Input, LineFinder, Name
+from tabfresh.models.publishing import S3
 from tabfresh.models.recurrence import Recurring
-from tabfresh.models.request import Name, Request, Seconds, TableName
+from tabfresh.models.request import Request, Seconds, TableName
 from tabfresh.models.site import CallKind
 
 MAX_SLOTS = 500  # all slots share one ledger record
@@ -104,8 +105,9 @@ class Trigger(Input):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if sum(source is not None for source in (self.s3, self.event, self.schedule)) != 1:
-            raise ValueError("needs exactly one of: s3, event, schedule")
+        self.one_of("s3", "event", "schedule")
+        if local := [location for location in self.request.locations if not location.startswith(S3)]:
+            raise ValueError(f"its request names {local[0]}, and a trigger can read only s3:// URIs")
         if self.request.since or self.request.retry_of:
             raise ValueError('its request cannot have "since" or "retry_of": each run is for the newest event')
         used = {name for selector in self.request.refresh for name in PLACEHOLDER.findall(selector.table or "")}
@@ -132,8 +134,7 @@ class LinkEnd(Input):
 
     @model_validator(mode="after")
     def _names_one_thing(self) -> Self:
-        if sum(getattr(self, key) is not None for key in LinkEnd.model_fields) != 1:
-            raise ValueError(f"needs exactly one of: {', '.join(LinkEnd.model_fields)}")
+        self.one_of(*LinkEnd.model_fields)
         return self
 
     @property

@@ -30,6 +30,9 @@ class Snapshot:
     digest: str
 
 
+NO_SNAPSHOT = Snapshot(0, "", "")
+
+
 @dataclass(frozen=True)
 class Item:
     kind: Kind
@@ -45,6 +48,9 @@ class Item:
     size_mb: int | None
     has_extract: bool | None
     may_use_bridge: bool
+    content_url: str | None = None
+    webpage_url: str | None = None
+    type: str | None = None  # of a data source's connection
 
     @property
     def snapshot(self) -> Snapshot:

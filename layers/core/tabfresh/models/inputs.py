@@ -1,15 +1,28 @@
 """What all user-written input shares: unknown keys are errors, and errors name the field."""
 
 import difflib
+import re
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 
 Location = Sequence[int | str]
 LineFinder = Callable[[Location], int | None]
 MOST_PROBLEMS_SHOWN = 10
+MAX_NAME_LENGTH = 2_000
+NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # Pydantic's own wording for these speaks of Python's types.
 PLAIN_WORDS = {
     "model_type": "must be an object with keys and values",
@@ -26,7 +39,32 @@ def _not_a_flag(value: object) -> object:
     return value
 
 
+def _name(value: object) -> str | tuple[str, ...]:
+    parts: Sequence[Any] = value if isinstance(value, list | tuple) else [value]
+    if not parts or not all(isinstance(part, str) and part.strip() for part in parts):
+        raise ValueError('must be a path such as "Production/Finance", a list of its segments, or a LUID')
+    if sum(map(len, parts)) > MAX_NAME_LENGTH:
+        raise ValueError(f"is longer than the limit of {MAX_NAME_LENGTH:,} characters")
+    return value if isinstance(value, str) else tuple(parts)
+
+
+def _text(text: str) -> str:
+    if found := NOT_IN_XML.search(text):
+        raise ValueError(f"holds the control character {found[0]!a}, which Tableau cannot store. Remove it")
+    return text
+
+
+def _tag(label: str) -> str:
+    label = label.strip().removeprefix('"').removesuffix('"').strip()
+    if not label.isprintable() or '"' in label or not 0 < len(label) <= 255:
+        raise ValueError("a tag is one line of 1 to 255 characters, with no double quote in it")
+    return label
+
+
 Count = Annotated[int, Field(ge=1), BeforeValidator(_not_a_flag)]
+Name = Annotated[str | tuple[str, ...], PlainValidator(_name), PlainSerializer(lambda name: name)]
+Text = Annotated[str, AfterValidator(_text)]
+Tag = Annotated[str, AfterValidator(_tag)]
 
 
 class BadInput(Exception):
@@ -51,6 +89,13 @@ class Input(BaseModel):
             if key not in cls.model_fields:
                 raise UnknownKey(str(key), list(cls.model_fields))
         return data
+
+    def one_of(self, *keys: str) -> str:
+        """The one of these keys that is set."""
+        given = [key for key in keys if getattr(self, key) is not None]
+        if len(given) != 1:
+            raise ValueError(f"needs exactly one of: {', '.join(keys)}")
+        return given[0]
 
     @classmethod
     def parse(cls, data: object, what: str, line_of: LineFinder | None = None) -> Self:

@@ -6,7 +6,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from tabfresh.models.attempt import Evidence, Verdict
-from tabfresh.models.target import Outcome
+from tabfresh.models.publishing import Mode
+from tabfresh.models.target import Action, Outcome
 
 
 def moment(seconds: float) -> datetime:
@@ -35,7 +36,15 @@ class TargetReport(BaseModel):
     attempts: int = 0
     seconds: int = 0
     reason: str | None = None
+    action: Action | None = None
+    key: str | None = None  # names the target within its run. Only a selector's miss has none
     incremental: bool = False
+    mode: Mode | None = None
+    project: str | None = None
+    name: str | None = None
+    rows: int | None = None
+    replaces: bool | None = None
+    link: str | None = None
     pool: str | None = None
     after: list[str] = []
     notes: list[str] = []

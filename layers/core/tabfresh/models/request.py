@@ -2,30 +2,22 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator, model_validator
 
 from tabfresh.models.content import Kind
-from tabfresh.models.inputs import BadInput, Count, Input
+from tabfresh.models.inputs import MAX_NAME_LENGTH, BadInput, Count, Input, Name
+from tabfresh.models.publishing import Publish, Workbook
 from tabfresh.models.recurrence import Recurrence
 
 MAX_TARGETS = 5_000
 MAX_REQUEST_BYTES = 200_000  # leaves room inside Step Functions' 256 KiB
-MAX_NAME_LENGTH = 2_000
+MAX_CHANGES = 500  # in each list
 WEEK = 7 * 24 * 3600
 SUBJECTS = ("project", "datasource", "workbook", "flow", "tag", "table", "path")
-
-
-def _name(value: object) -> str | tuple[str, ...]:
-    parts: Sequence[Any] = value if isinstance(value, list | tuple) else [value]
-    if not parts or not all(isinstance(part, str) and part.strip() for part in parts):
-        raise ValueError('must be a path such as "Production/Finance", a list of its segments, or a LUID')
-    if sum(map(len, parts)) > MAX_NAME_LENGTH:
-        raise ValueError(f"is longer than the limit of {MAX_NAME_LENGTH:,} characters")
-    return value if isinstance(value, str) else tuple(parts)
 
 
 def _table_name(name: str) -> str:
@@ -51,7 +43,6 @@ def _deadline(value: object) -> datetime | Recurrence:
     return _instant(value) if re.match(r"\s*\d{4}", str(value)) else Recurrence.parse(value)
 
 
-Name = Annotated[str | tuple[str, ...], PlainValidator(_name), PlainSerializer(lambda name: name)]
 TableName = Annotated[str, Field(max_length=MAX_NAME_LENGTH), AfterValidator(_table_name)]
 Instant = Annotated[datetime, PlainValidator(_instant), PlainSerializer(datetime.isoformat)]
 Deadline = Annotated[datetime | Recurrence, PlainValidator(_deadline), PlainSerializer(str)]
@@ -74,8 +65,7 @@ class Selector(Input):
 
     @model_validator(mode="after")
     def _names_one_thing(self) -> Self:
-        if sum(getattr(self, key) is not None for key in SUBJECTS) != 1:
-            raise ValueError(f"needs exactly one of: {', '.join(SUBJECTS)}")
+        self.one_of(*SUBJECTS)
         if self.recursive and self.subject not in ("project", "path"):
             raise ValueError('"recursive" goes with "project" only')
         if self.flows and not self.table:
@@ -86,7 +76,7 @@ class Selector(Input):
 
     @property
     def subject(self) -> str:
-        return next(key for key in SUBJECTS if getattr(self, key) is not None)
+        return self.one_of(*SUBJECTS)
 
     @property
     def name(self) -> str | tuple[str, ...]:
@@ -111,16 +101,54 @@ class Timing(Input):
 
 
 class Request(Input):
-    refresh: Annotated[list[Selector], Field(min_length=1, max_length=MAX_TARGETS)]
+    refresh: Annotated[list[Selector], Field(max_length=MAX_TARGETS)] = []
+    publish: Annotated[list[Publish], Field(max_length=MAX_CHANGES)] = []
+    workbooks: Annotated[list[Workbook], Field(max_length=MAX_CHANGES)] = []
     max_concurrency: Count | None = None
     since: Instant | None = None
     deadline: Deadline | None = None
-    notify: Literal["failure", "always"] = "failure"
+    notify: Literal["failure", "always"] | None = None
     retry_of: Annotated[str, Field(min_length=1, max_length=80)] | None = None
     resend: bool = False
     preview: bool = False
     weak_proof: bool = False
     timing: Timing = Timing()
+
+    @model_validator(mode="after")
+    def _has_work(self) -> Self:
+        if not (self.refresh or self.publish or self.workbooks):
+            raise ValueError("it has nothing to do. Put something in one of: refresh, publish, workbooks")
+        return self
+
+    @property
+    def always_notifies(self) -> bool:
+        """By default, a new dashboard's link is mailed."""
+        return self.notify == "always" if self.notify else bool(self.workbooks) and not self.preview
+
+    @property
+    def publications(self) -> list[Publish | Workbook]:
+        return [*self.publish, *self.workbooks]
+
+    @property
+    def locations(self) -> list[str]:
+        """Every file and folder that it names."""
+        return [location for each in self.publications for location in each.locations]
+
+    def relocated(self, move: Callable[[str], str]) -> Self:
+        publish = [
+            each.model_copy(
+                update={
+                    "source": each.source and move(each.source),
+                    "tables": {name: move(location) for name, location in each.tables.items()},
+                }
+            )
+            for each in self.publish
+        ]
+        workbooks = [
+            each.model_copy(update={"template": move(each.locations[0])}) if each.locations else each
+            for each in self.workbooks
+        ]
+        return self.model_copy(update={"publish": publish, "workbooks": workbooks})
 
     def to_json(self) -> str:
         return self.model_dump_json(exclude_defaults=True)

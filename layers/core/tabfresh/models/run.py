@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from tabfresh.models.board import LiveRun
 from tabfresh.models.target import Target
+from tabfresh_builder.orders import Order
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Plan:
     forecast: float | None = None
     max_concurrency: int | None = None
     targets: tuple[Target, ...] = ()  # in rank order
+    orders: dict[str, Order] = field(default_factory=dict)  # for the builder, by target
     misses: tuple[Miss, ...] = ()
     notes: tuple[str, ...] = ()
     shown_in: dict[str, list[tuple[str, str | None]]] = field(default_factory=dict)  # workbooks and owners, by item

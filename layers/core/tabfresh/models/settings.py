@@ -17,6 +17,7 @@ class Settings(BaseModel, frozen=True):
     # Only the functions know these. The rest are also the stack's outputs.
     server: str = ""
     site: str = ""
+    source_buckets: str = ""
     queue_arn: str = ""
     dead_letter_arn: str = ""
 

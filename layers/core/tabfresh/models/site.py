@@ -12,7 +12,7 @@ from tabfresh.models.inputs import Input
 TOKEN_KEYS = ("token_name", "token_secret")
 APP_KEYS = ("client_id", "secret_id", "secret_value", "user")
 # Tableau limits each of these apart from the others.
-CallKind = Literal["refresh", "jobs", "read", "metadata"]
+CallKind = Literal["refresh", "publish", "jobs", "read", "metadata"]
 
 
 def is_loopback(url: str) -> bool:

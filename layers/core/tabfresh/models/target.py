@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tabfresh.models.attempt import Evidence, Route, Verdict, Watch
-from tabfresh.models.content import Kind, Snapshot
+from tabfresh.models.change import Publication
+from tabfresh.models.content import NO_SNAPSHOT, Kind, Snapshot
+from tabfresh.models.publishing import Mode
 
+Action = Literal["refresh", "publish"]
 Outcome = Literal["confirmed", "planned", "failed", "timed_out", "cancelled", "skipped", "unknown"]
 
 
@@ -35,14 +38,15 @@ class Leg:
 class Target:
     run: str
     kind: Kind
-    id: str
+    id: str  # its key in the ledger: for a refresh, the item's LUID
     path: str
     pool: str
-    route: Route
-    planned: Snapshot
     since: float
     watch: Watch
     time_limit: float
+    action: Action = "refresh"
+    route: Route = "direct"
+    planned: Snapshot = NO_SNAPSHOT
     run_ends_at: float = 0
     rank: int = 0
     size_mb: int | None = None
@@ -55,6 +59,17 @@ class Target:
     feeds: tuple[str, ...] = ()  # and of those that wait for this one
     waiting_for: tuple[str, ...] = ()  # those in `after` that are not confirmed yet
     follow_only: bool = False  # an earlier try may have written its rows, so it must not be sent
+
+    # For any action but a refresh.
+    change: Publication | None = None
+    mode: Mode | None = None
+    project: str | None = None
+    name: str | None = None
+    luid: str | None = None
+    rows: int | None = None
+    replaces: bool | None = None
+    link: str | None = None
+    doing: str | None = None
 
     token: str | None = None  # of the branch's latest Admit; once used, it wakes nothing
     token_turn: int = 0

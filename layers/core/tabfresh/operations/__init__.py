@@ -1,4 +1,4 @@
-"""One module for each kind of target, behind one interface."""
+"""One module for each kind of target. Tableau does the work of an `Operation`, and tabfresh that of a `Change`."""
 
 from typing import Protocol
 
@@ -9,6 +9,7 @@ from tabfresh.models.target import Target
 from tabfresh.operations.extract import ExtractRefresh
 from tabfresh.operations.flow import FlowRun
 from tabfresh.operations.jobs import JobSearch
+from tabfresh.operations.journal import Journal
 from tabfresh.tableau.client import Tableau
 
 
@@ -21,6 +22,14 @@ class Operation(Protocol):
 
     def observe(self, attempt: Attempt, record: ItemRecord) -> Observation:
         """What Tableau shows of an open attempt. Writes nothing."""
+
+
+class Change(Protocol):
+    def step(self, attempt: Attempt, journal: Journal) -> Attempt:
+        """The attempt after the work of its present stage, or some of it."""
+
+    def abandon(self, attempt: Attempt) -> None:
+        """Its run has ended before its commit."""
 
 
 def operation_for(kind: Kind, tableau: Tableau, owners: JobOwners) -> Operation:

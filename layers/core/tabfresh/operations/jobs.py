@@ -1,9 +1,9 @@
 """Finding an item's jobs. Tableau's job list names no item, and Query Job gives no job type: this joins the two."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from tabfresh import clock
 from tabfresh.ledger.items import JobOwners
@@ -11,10 +11,9 @@ from tabfresh.models.attempt import Attempt, ItemRecord, Verdict
 from tabfresh.models.content import FinishCode, Job, Kind, Snapshot
 from tabfresh.models.target import Target
 from tabfresh.tableau.client import Tableau
-from tabfresh.tableau.errors import Rejected
+from tabfresh.tableau.errors import unless_forbidden
 
 QUEUE_ALLOWANCE = 4 * 3600  # how long a job may have waited in Tableau's queue before its hand-off
-Reply = TypeVar("Reply")
 
 
 class Listing(NamedTuple):
@@ -31,7 +30,7 @@ class JobSearch:
         """The item's jobs that may be running, or may explain its `updatedAt`."""
         recent = clock.now() + self._tableau.skew - 2 * target.others_silence
         read = partial(self._tableau.jobs_created, recent - QUEUE_ALLOWANCE)
-        listed = (_unless_forbidden(read) or []) if target.weak_proof else read()
+        listed = (unless_forbidden(read) or []) if target.weak_proof else read()
         # The ledger knows our last job even when the list lags or is forbidden.
         last = record.attempt.job if record.attempt else None
         known = [last] if last and last.id not in {*record.settled_jobs, *(job.id for job in listed)} else []
@@ -43,7 +42,7 @@ class JobSearch:
 
     def beside(self, attempt: Attempt, record: ItemRecord, item: Snapshot | None = None) -> Listing:
         """The item's jobs since the attempt opened."""
-        listed = _unless_forbidden(partial(self._tableau.jobs_created, attempt.jobs_since))
+        listed = unless_forbidden(partial(self._tableau.jobs_created, attempt.jobs_since))
         if listed is None:
             return Listing(None, None)
         if attempt.doubt and attempt.doubt.otherwise is Verdict.ALREADY_QUEUED:
@@ -57,7 +56,7 @@ class JobSearch:
         """The attempt's job as it is now, or None if Tableau will not say."""
         if known is None:
             return None
-        job = _unless_forbidden(partial(self._tableau.job, known.id))
+        job = unless_forbidden(partial(self._tableau.job, known.id))
         if job is None:
             return self._listed(known)
         # The type says whether code 0 is final, and whether an incremental refresh really was one.
@@ -68,7 +67,7 @@ class JobSearch:
 
     def _listed(self, job: Job) -> Job | None:
         # The span allows for a `created_at` that is our own estimate.
-        listed = _unless_forbidden(partial(self._tableau.jobs_created, job.created_at - 30, job.created_at + 5))
+        listed = unless_forbidden(partial(self._tableau.jobs_created, job.created_at - 30, job.created_at + 5))
         return next((entry for entry in listed or () if entry.id == job.id), None)
 
     def _on_item(
@@ -98,12 +97,3 @@ class JobSearch:
 def _could_work_on(kind: Kind, job: Job) -> bool:
     words = ("flow",) if kind == "flow" else ("extract", "bridge")
     return job.listed_type is None or any(word in job.listed_type.lower() for word in words)
-
-
-def _unless_forbidden(read: Callable[[], Reply]) -> Reply | None:
-    try:
-        return read()
-    except Rejected as error:
-        if not error.forbidden:
-            raise
-        return None

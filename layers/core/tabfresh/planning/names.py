@@ -6,11 +6,12 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 
+from tabfresh.models.content import noun
+from tabfresh.models.inputs import Name
 from tabfresh.planning.inventory import Entry
 
 NEAR_MATCHES = 5
 COMPARED_AT_MOST = 2_000
-Name = str | tuple[str, ...]
 
 
 def shown(name: Name) -> str:
@@ -29,8 +30,16 @@ def normal(text: str) -> str:
 
 
 def labels_of(entry: Entry) -> set[str]:
-    """Tableau quotes a tag that holds a space or a comma."""
-    return {normal(label).strip('"') for label in entry.item.tags} if entry.item else set()
+    return set(map(normal, entry.item.tags)) if entry.item else set()
+
+
+def near_hint(near: Sequence[str]) -> str:
+    return f"Near matches: {', '.join(near)}." if near else ""
+
+
+def ambiguity(subject: str, name: Name, found: Sequence[Entry]) -> str:
+    options = "; ".join(f"{noun(entry.kind)} {quoted(entry.segments)} ({entry.id})" for entry in found[:10])
+    return f"More than one thing fits the {noun(subject)} {quoted(name)}: {options}. Name one by its LUID."
 
 
 def _exact(name: Name) -> Hashable:

@@ -8,7 +8,7 @@ from tabfresh import clock
 from tabfresh.catalog.snapshots import Catalog
 from tabfresh.ledger import Ledger
 from tabfresh.models.attempt import ItemRecord, Route, is_repeatable
-from tabfresh.models.content import Item, Job, noun
+from tabfresh.models.content import Item, Job, Kind, noun
 from tabfresh.models.inputs import BadInput
 from tabfresh.models.request import MAX_TARGETS, Request
 from tabfresh.models.run import Execution, Plan
@@ -16,20 +16,22 @@ from tabfresh.models.target import Target
 from tabfresh.planning.downstream import Downstream, workbooks_by_item
 from tabfresh.planning.inventory import Inventory
 from tabfresh.planning.pools import Pools
+from tabfresh.planning.publications import Origin, Publications
 from tabfresh.planning.retries import Earlier
 from tabfresh.planning.selection import Choice, Selection
+from tabfresh.planning.sources import Lake
 from tabfresh.policy import dependencies, forecast, order, progress, reasons, timing
 from tabfresh.tableau.client import FLOW_MODE_SINCE, INCREMENTAL_FLAG_SINCE, Tableau
 from tabfresh.tableau.errors import Rejected
 from tabfresh.tableau.signin import dotted
 
-FUTURE_ALLOWANCE = 300  # the caller's clock may be a little ahead
+CALLERS_CLOCK_LEAD = 300
 RECENT_JOBS = 25 * timing.HOUR  # takes in yesterday's run
 
 
 def since_of(request: Request, execution: Execution) -> float:
     since = request.since.timestamp() if request.since else execution.started_at
-    if since > execution.started_at + FUTURE_ALLOWANCE:
+    if since > execution.started_at + CALLERS_CLOCK_LEAD:
         raise BadInput("The request is not valid: since: is in the future. Check its time zone, or leave it out.")
     return since
 
@@ -39,6 +41,7 @@ class Sources:
     tableau: Tableau
     ledger: Ledger
     open_catalog: Callable[[], Catalog]
+    lake: Lake
     is_server: bool
 
 
@@ -52,6 +55,8 @@ class Planner:
         self._earlier = earlier
         self._since = since_of(request, execution)
         self._inventory = Inventory(sources.tableau)
+        origin = Origin(earlier.first_run or execution.run, self._since)
+        self._publications = Publications(sources.tableau, self._inventory, sources.lake, origin, self._blank)
         config = sources.ledger.config.get()
         self._pools = Pools(config, self._inventory)
         self._downstream = Downstream(sources.open_catalog, config, self._inventory)
@@ -59,31 +64,39 @@ class Planner:
     def plan(self) -> Plan:
         request, started_at = self._request, self._execution.started_at
         selection = Selection(self._inventory, self._downstream, request.refresh)
-        choices = {luid: choice for luid, choice in selection.choices.items() if luid not in self._earlier.confirmed}
-        if len(choices) > MAX_TARGETS:
+        notes = [*selection.notes, *self._pools.problems]
+        publications, done = self._publications, self._earlier.confirmed
+        for wanted in request.publications:
+            publications.add(wanted)
+        for published in publications.targets.values():
+            if selection.choices.pop(published.luid or "", None):
+                notes.append(f"{published.path} is published by this request, and so is not refreshed.")
+        choices = {luid: choice for luid, choice in selection.choices.items() if luid not in done}
+        changes = {key: target for key, target in publications.targets.items() if key not in done}
+        if (count := len(choices) + len(changes)) > MAX_TARGETS:
             raise BadInput(
-                f"The request selects {len(choices):,} items, past the limit of {MAX_TARGETS:,} a run. "
+                f"The request selects {count:,} items, past the limit of {MAX_TARGETS:,} a run. "
                 "Split it into several runs."
             )
-        records, board = self._ledger.items.get_all(choices), self._ledger.board.get().value
+        records, board = self._ledger.items.get_all([*choices, *changes]), self._ledger.board.get().value
         targets = [self._target(choice, records[luid]) for luid, choice in choices.items()]
+        targets += [self._timed(target, records[key]) for key, target in changes.items()]
         downstream = self._downstream
-        targets = dependencies.linked(
-            targets, downstream.upstream(selection.choices), self._earlier.confirmed, clock.now()
-        )
+        upstream = downstream.upstream(selection.choices) | {key: publications.reads.get(key, []) for key in changes}
+        targets = dependencies.linked(targets, upstream, done, clock.now())
         targets = order.ranked(targets, board.pool_sizes, request.max_concurrency)
-        notes = [*selection.notes, *self._pools.problems]
-        if targets and request.weak_proof and isinstance(self._recent_jobs, Rejected):
+        if choices and request.weak_proof and isinstance(self._recent_jobs, Rejected):
             notes.append("Weak proof: the job list is forbidden, so an older refresh's landing could pass for ours.")
         plan = Plan(
             since=self._since,
             preview=request.preview,
-            notify_always=request.notify == "always",
+            notify_always=request.always_notifies,
             retry_of=request.retry_of,
             deadline=timing.deadline_at(request.deadline, started_at),
             max_concurrency=request.max_concurrency,
             targets=tuple(replace(target, rank=rank) for rank, target in enumerate(targets)),
-            misses=tuple(selection.misses),
+            orders={} if request.preview else publications.orders,
+            misses=(*selection.misses, *publications.misses),
             notes=tuple(notes),
             shown_in=workbooks_by_item(downstream.lineage, choices, downstream.path) if downstream.loaded else {},
         )
@@ -91,6 +104,22 @@ class Planner:
         needs = [2 * ((finish_at or started_at) - started_at), *(target.time_limit for target in targets)]
         ends_at = started_at + timing.run_limit(request.timing, needs)
         return replace(plan, forecast=finish_at, targets=tuple(replace(t, run_ends_at=ends_at) for t in plan.targets))
+
+    def _blank(self, kind: Kind, key: str, path: str) -> Target:
+        watch = timing.watch_for_change(self._request.timing, ())
+        return Target(self._execution.run, kind, key, path, "publish", self._since, watch, time_limit=0)
+
+    def _timed(self, change: Target, record: ItemRecord) -> Target:
+        request = self._request
+        watch = timing.watch_for_change(request.timing, record.full_seconds)
+        may_have_appended = change.mode == "append" and change.id in self._earlier.may_have_written
+        target = replace(
+            change,
+            watch=watch,
+            time_limit=timing.target_limit(request.timing, watch),
+            follow_only=may_have_appended and not request.resend,
+        )
+        return progress.conclude(target, "planned", clock.now(), None) if request.preview else target
 
     def _target(self, choice: Choice, record: ItemRecord) -> Target:
         item, request = choice.item, self._request

@@ -10,8 +10,9 @@ from tabfresh.models.report import Report
 HARMLESS = (Verdict.ERROR, Verdict.REFUSED, Verdict.POOL_BUSY, Verdict.THROTTLED, Verdict.ALREADY_QUEUED)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Earlier:
+    first_run: str | None = None
     confirmed: dict[str, float] = field(default_factory=dict)  # and when
     may_have_written: set[str] = field(default_factory=set)
 
@@ -24,9 +25,9 @@ def earlier_tries(retry_of: str | None, report_of: Callable[[str], Report | None
         if report is None:
             raise BadInput(f'The request is not valid: retry_of: run "{retry_of}" has no report. Has it finished?')
         for target in report.targets:
-            if target.id and target.outcome == "confirmed":
-                earlier.confirmed[target.id] = (target.settled_at or report.finished_at).timestamp()
-            elif target.id and any(span.counts and span.verdict not in HARMLESS for span in target.timeline):
-                earlier.may_have_written.add(target.id)
-        retry_of = report.retry_of
+            if target.key and target.outcome == "confirmed":
+                earlier.confirmed[target.key] = (target.settled_at or report.finished_at).timestamp()
+            elif target.key and any(span.counts and span.verdict not in HARMLESS for span in target.timeline):
+                earlier.may_have_written.add(target.key)
+        earlier.first_run, retry_of = retry_of, report.retry_of
     return earlier

@@ -10,7 +10,7 @@ from tabfresh.models.request import Selector
 from tabfresh.models.run import Miss
 from tabfresh.planning.downstream import AmbiguousTable, Downstream, NoSuchTable
 from tabfresh.planning.inventory import Entry, Inventory
-from tabfresh.planning.names import Index, labels_of, normal, quoted, shown
+from tabfresh.planning.names import Index, ambiguity, labels_of, near_hint, normal, quoted, shown
 
 NAMES_IN_A_NOTE = 10
 MISSES_EXPLAINED = 50  # looking for near matches is slow, and a request can hold thousands of misses
@@ -57,8 +57,7 @@ class Selection:
         found = next((found for kinds in searches if (found := self._index(kinds).find(selector.name))), [])
         what = f"{noun(selector.subject)} {quoted(selector.name)}"
         if len(found) > 1:
-            options = "; ".join(f"{noun(entry.kind)} {quoted(entry.segments)} ({entry.id})" for entry in found[:10])
-            self._miss(selector, f"More than one thing fits the {what}: {options}. Name one by its LUID.")
+            self._miss(selector, ambiguity(selector.subject, selector.name, found))
         elif not found:
             explain = not selector.optional and len(self.misses) < MISSES_EXPLAINED
             near = [entry for kinds in searches for entry in self._index(kinds).near(selector.name)] if explain else []
@@ -169,7 +168,3 @@ def _kinds(selector: Selector) -> list[Kind]:
     """What the selector cannot do without."""
     named = [kind for kind in KINDS if kind == selector.subject]
     return named or selector.kinds or (["datasource", "workbook"] if selector.tag else ["datasource"])
-
-
-def near_hint(near: Sequence[str]) -> str:
-    return f"Near matches: {', '.join(near)}." if near else ""

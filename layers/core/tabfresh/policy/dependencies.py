@@ -13,7 +13,7 @@ def linked(
 ) -> list[Target]:
     """`confirmed_at` has the items that an earlier try of this request has confirmed."""
     by_id = {target.id: target for target in targets}
-    after = {luid: [source for source in upstream[luid] if source in by_id] for luid in by_id}
+    after = {luid: [source for source in dict.fromkeys(upstream[luid]) if source in by_id] for luid in by_id}
     order = _break_cycles(by_id, after, now)
     feeds: dict[str, list[str]] = {luid: [] for luid in by_id}
     for luid in order:

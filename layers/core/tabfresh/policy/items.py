@@ -16,7 +16,10 @@ def settle_jobs(record: ItemRecord, job_ids: Sequence[str]) -> ItemRecord:
 def with_attempt(record: ItemRecord, attempt: Attempt) -> ItemRecord:
     record = replace(record, attempt=attempt)
     job, ending = attempt.job, attempt.ending
-    if not job or not ending:
+    if attempt.course and ending and ending.verdict is Verdict.LANDED:
+        durations = (*record.full_seconds, round(ending.at - attempt.opened_at + 1))
+        return replace(record, full_seconds=durations[-DURATIONS_KEPT:])
+    if attempt.course or not job or not ending:
         return record
     record = replace(record, seen=attempt.baseline, presumed_dead=attempt if ending.verdict is Verdict.DEAD else None)
     if job.via_bridge is not None:

@@ -1,5 +1,6 @@
 """The alerts that people read."""
 
+import itertools
 from collections.abc import Sequence
 
 from tabfresh.models.agenda import TriggerState
@@ -19,12 +20,16 @@ def tally(report: Report) -> str:
 
 def summary(report: Report) -> str:
     troubled = [target for target in report.targets if target.outcome not in ("confirmed", "planned")]
-    return "\n\n".join(
-        filter(
-            None,
-            [f"Run {report.run} {report.status}: {tally(report)}.", report.error, listing(troubled), _stale(report)],
-        )
-    )
+    headline = f"Run {report.run} {report.status}: {tally(report)}."
+    return "\n\n".join(filter(None, [headline, report.error, _links(report), listing(troubled), _stale(report)]))
+
+
+def _links(report: Report) -> str:
+    """Each on a line of its own, where a mail program cannot take punctuation for part of it."""
+    entries = [f"{' '.join(t.path.splitlines())}:\n{t.link}" for t in report.targets if t.link]
+    fitting = sum(size < LISTING_BYTES for size in itertools.accumulate(len(entry.encode()) for entry in entries))
+    more = [f"... and {len(entries) - fitting} more links, in the report."] * (fitting < len(entries))
+    return "\n\n".join([*entries[:fitting], *more])
 
 
 def _stale(report: Report) -> str | None:

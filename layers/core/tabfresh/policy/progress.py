@@ -5,10 +5,8 @@ from dataclasses import replace
 
 from tabfresh.models.attempt import Attempt, Ending, ItemRecord, Verdict, is_repeatable
 from tabfresh.models.target import Leg, Outcome, Result, Step, Target
-from tabfresh.policy import evidence, reasons
+from tabfresh.policy import changes, evidence, reasons, timing
 
-MAX_ERRORS = 5
-RETRY_STEP = 60
 LEGS_KEPT = 60
 GATE_RECHECK = 1800  # in case the wake-up from upstream was lost
 # An execution's history holds 25,000 events, and one turn of a branch's loop writes 9 to 16.
@@ -16,6 +14,8 @@ MAX_TURNS = 1_200
 
 
 def counts(target: Target, attempt: Attempt) -> bool:
+    if attempt.course and attempt.run != target.run:  # another request's change is another change
+        return False
     return not target.gated and evidence.satisfies(attempt, target.since, target.incremental)
 
 
@@ -99,7 +99,7 @@ def _follow(target: Target, attempt: Attempt, now: float) -> Target:
     ending, job_id = attempt.ending, attempt.job.id if attempt.job else None
     others = attempt.run != target.run
     relied_on = attempt.cancelled and any(leg.marker == attempt.marker and leg.counts for leg in target.legs)
-    is_try = (attempt.sent and not others) or relied_on or counts(target, attempt)
+    is_try = (attempt.sent and not others and not attempt.course) or relied_on or counts(target, attempt)
     leg = Leg(attempt.marker, attempt.opened_at, is_try, job_id, attempt.ours)
     if ending:
         leg = replace(leg, ended_at=ending.at, verdict=ending.verdict, note=ending.note and ending.note[:200])
@@ -111,6 +111,8 @@ def _follow(target: Target, attempt: Attempt, now: float) -> Target:
         following=None if ending else attempt.marker,
         trouble=attempt.trouble,
     )
+    if is_try and attempt.course:
+        return changes.followed(target, attempt, now)
     if is_try and attempt.cancelled:
         return conclude(target, "cancelled", now, reasons.job_cancelled())
     return _after(target, attempt, ending, now) if ending and is_try else target
@@ -139,8 +141,8 @@ def _after(target: Target, attempt: Attempt, ending: Ending, now: float) -> Targ
 
 def _count_error(target: Target, ending: Ending, now: float) -> Target:
     errors = target.errors + 1
-    if errors >= MAX_ERRORS:
+    if errors >= timing.MAX_ERRORS:
         return conclude(replace(target, errors=errors), "failed", now, reasons.kept_failing(errors, ending.note))
     # Looking for the lost job has already taken the first minute.
     minutes = errors - 1 if ending.verdict is Verdict.NO_TRACE else errors
-    return replace(target, errors=errors, retry_at=now + RETRY_STEP * minutes, trouble=ending.note)
+    return replace(target, errors=errors, retry_at=now + timing.RETRY_STEP * minutes, trouble=ending.note)

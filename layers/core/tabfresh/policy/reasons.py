@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from tabfresh.models.attempt import Attempt, Verdict
+from tabfresh.models.change import Details
 from tabfresh.models.target import Target
 
 STILL_RUNNING = "The work may still land; its slot is held until it does or is presumed dead."
@@ -45,6 +46,51 @@ def may_have_written() -> str:
     return (
         "An earlier try may already have written these rows. Look at Tableau's Jobs page and the "
         "data, and if it has not, retry with --resend."
+    )
+
+
+def change_refused(note: str) -> str:
+    return f"Refused. {_quoting(note)} Check the signed-in user's rights on the item and its project."
+
+
+def change_kept_failing(errors: int, note: str | None) -> str:
+    times = "once" if errors == 1 else f"{errors} times"
+    return f"Failed {times}: {(note or 'Tableau gave no reason').rstrip('.')}. Fix that cause, then retry the run."
+
+
+def repeat_failed(reason: str) -> str:
+    return f"Tableau's reply was lost, so this may have taken effect. It was sent again, with this result: {reason}"
+
+
+def marker_not_found(note: str | None) -> str:
+    cause = f" ({note})" if note else ""
+    return (
+        f"Tableau's reply was lost or its job could not be read{cause}, and the item's description does not have this "
+        "request's marker. It was not sent again. Look at the item's revisions and data, and retry only if it is old."
+    )
+
+
+def details_not_set(reason: str) -> str:
+    return f"It was published, but its description, tags or certification were not set. {reason} A retry sets them."
+
+
+def details_ignored(owed: Details) -> str:
+    names = [name for name, value in vars(owed).items() if value not in (None, ())]
+    return f"Tableau accepted the {' and '.join(names)}, and does not show them."
+
+
+def published_and_gone() -> str:
+    return "It cannot be found under its name: someone has moved or deleted it, or this user may not see it."
+
+
+def build_stopped(build_id: str) -> str:
+    return f"Someone stopped its Glue job run, {build_id}. Find out why before you run it again."
+
+
+def build_broke(build_id: str, state: str, message: str) -> str:
+    return (
+        f"the Glue job run {build_id} ended as {state} ({message or 'no message'}). Its log has more; "
+        'if memory or disk ran out, choose larger "workers"'
     )
 
 

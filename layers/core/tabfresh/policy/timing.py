@@ -14,6 +14,8 @@ MINUTE, HOUR = 60, 3600
 RUN_TIMEOUT = 12 * HOUR
 TARGET_TIMEOUT = 4 * HOUR
 POLL_MIN, POLL_MAX = 15, 300
+MAX_ERRORS, RETRY_STEP = 5, MINUTE
+CHANGE_POLL_MIN, CHANGE_POLL_MAX, CHANGE_SILENCE = 2, MINUTE, 15 * MINUTE
 LARGE_MB = 500
 ENOUGH_HISTORY = 3
 TELLING_MB, PACES_KEPT = 50, 100
@@ -27,6 +29,14 @@ def watch_for(timing: Timing, durations: Sequence[float], size_mb: int | None) -
     step = 1.4 * math.sqrt(expected) if expected else 3.8 * math.sqrt(size_mb or 1)
     silence = timing.silence or _silence(durations, size_mb)
     return Watch(silence, poll_min, poll_max, min(max(step, poll_min), poll_max), expected)
+
+
+def watch_for_change(timing: Timing, durations: Sequence[float]) -> Watch:
+    """Its silence is how long a lost reply's marker may take to show."""
+    poll_min = timing.poll_min or min(CHANGE_POLL_MIN, timing.poll_max or CHANGE_POLL_MIN)
+    poll_max = timing.poll_max or max(CHANGE_POLL_MAX, poll_min)
+    silence = timing.silence or max([CHANGE_SILENCE, *durations])
+    return Watch(silence, poll_min, poll_max, poll_min, median(durations) if durations else None)
 
 
 def _silence(durations: Sequence[float], size_mb: int | None) -> float:

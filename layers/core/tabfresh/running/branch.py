@@ -58,11 +58,11 @@ def submit(stack: Stack, branch: Branch, gone_at: float) -> Step:
 
 
 @retry_on_conflict
-def check(stack: Stack, branch: Branch) -> Step:
+def check(stack: Stack, branch: Branch, gone_at: float) -> Step:
     stored = stack.ledger.targets.get(branch.run, branch.target)
     if branch.is_behind(stored.value):
         return UNHEARD
-    record = watching.poll_if_due(stack, stack.ledger.items.get(branch.target))
+    record = watching.poll_if_due(stack, stack.ledger.items.get(branch.target), branch.run, gone_at)
     return _advance(stack, branch, stored, stored.value, record)
 
 
@@ -84,7 +84,7 @@ def settle(stack: Stack, branch: Branch, failure: str | None) -> Result:
         stack.events.publish("Target Settled", [reports.event_detail(target.run, target.since, entry)])
         if entry.outcome != "confirmed":
             warning.target_failed(stack, target, entry)
-        elif target.watch.expected is None and not target.incremental:
+        elif target.watch.expected is None and not (target.incremental or target.change):
             seconds = (target.legs[-1].ended_at or 0) - target.legs[-1].started_at
             stack.ledger.paces.update(target.pool, lambda paces: timing.with_pace(paces, seconds, target.size_mb))
         stack.ledger.targets.update(branch.run, branch.target, lambda target: replace(target, announced=True))

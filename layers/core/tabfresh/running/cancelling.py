@@ -15,7 +15,7 @@ def cancel_own_jobs(stack: Stack, run: str) -> list[str]:
     notes = []
     for record in stack.ledger.items.get_all(board.slots).values():
         attempt = record.open_attempt()
-        if not (attempt and attempt.run == run and attempt.ours and attempt.job):
+        if not (attempt and attempt.run == run and attempt.ours and attempt.job) or attempt.course:
             continue
         if _is_wanted(stack.ledger.targets.of_item(record.id, others)):
             notes.append(f"Job {attempt.job.id} was not cancelled: another run is waiting for its item.")

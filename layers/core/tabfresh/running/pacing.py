@@ -31,7 +31,7 @@ class SitePacer:
     @retry_on_conflict
     def _spend(self, kind: CallKind, budget: Allowance) -> float:
         row = self._ledger.call_counts.get(kind)
-        needed = 1 if kind == "refresh" or kind in self._begun else CALLS_IN_A_POLL
+        needed = 1 if kind in ("refresh", "publish") or kind in self._begun else CALLS_IN_A_POLL
         spent = spend(row.value, budget, needed, clock.now())
         if not isinstance(spent, dict):
             return spent

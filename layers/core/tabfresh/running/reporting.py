@@ -66,7 +66,7 @@ def _announce(stack: Stack, report: Report) -> None:
         return
     run, since = report.run, report.since.timestamp()
     announced = {target.id for target in stack.ledger.targets.of_run(run) if target.announced}
-    rest = [reports.event_detail(run, since, entry) for entry in report.targets if entry.id not in announced]
+    rest = [reports.event_detail(run, since, entry) for entry in report.targets if entry.key not in announced]
     stack.events.publish("Target Settled", rest)
     stack.events.publish("Run Finished", [reports.headline(report, stack.documents.report_uri(run))])
     measure(stack.settings.stack, **reports.measurements(report))

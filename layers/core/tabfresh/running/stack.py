@@ -4,17 +4,23 @@ from functools import cached_property
 from typing import Self
 
 from tabfresh.aws.alerts import Alerts
+from tabfresh.aws.builds import Builds
 from tabfresh.aws.clients import Clients, default_clients
 from tabfresh.aws.documents import Documents
 from tabfresh.aws.events import Events
 from tabfresh.aws.executions import Executions
+from tabfresh.aws.objects import Objects
 from tabfresh.aws.secrets import SessionVault, site_settings
 from tabfresh.aws.snapshots import Snapshots
 from tabfresh.ledger import Ledger
 from tabfresh.models.content import Kind
 from tabfresh.models.settings import Settings
 from tabfresh.models.site import Session, SiteSettings
-from tabfresh.operations import Operation, operation_for
+from tabfresh.models.target import Target
+from tabfresh.operations import Change, Operation, operation_for
+from tabfresh.operations.datasource import ExtractMaker
+from tabfresh.operations.publish import Maker, Publishing
+from tabfresh.operations.workbook import WorkbookMaker
 from tabfresh.running.pacing import SitePacer
 from tabfresh.tableau.calls import Calls
 from tabfresh.tableau.client import Tableau
@@ -30,6 +36,8 @@ class Stack:
         self.ledger = Ledger(clients.dynamodb, settings.table)
         self.documents = Documents(clients, settings.bucket)
         self.snapshots = Snapshots(clients, settings.bucket)
+        self.objects = Objects(clients)
+        self.builds = Builds(clients, settings)
         self.executions = Executions(clients, settings.state_machine_arn)
         self.events = Events(clients, settings.stack, settings.site)
         self.alerts = Alerts(clients, settings.topic_arn, settings.stack)
@@ -57,3 +65,11 @@ class Stack:
 
     def operation(self, kind: Kind) -> Operation:
         return operation_for(kind, self.tableau, self.ledger.job_owners)
+
+    def change(self, target: Target) -> Change:
+        maker: Maker = (
+            WorkbookMaker(target, self.tableau, self.site.site, self.builds, self.objects)
+            if target.kind == "workbook"
+            else ExtractMaker(target, self.tableau, self.builds, self.objects)
+        )
+        return Publishing(target, maker, self.tableau, self.objects)

@@ -10,6 +10,7 @@ from tabfresh.models.request import Request, parse_request
 from tabfresh.models.run import Execution, Plan
 from tabfresh.planning.planner import Planner, Sources
 from tabfresh.planning.retries import earlier_tries
+from tabfresh.planning.sources import Lake
 from tabfresh.policy import progress, reports, timing
 from tabfresh.running import admission, tracing, warning
 from tabfresh.running.stack import Stack
@@ -36,6 +37,8 @@ def start(stack: Stack, execution: Execution, data: object) -> dict[str, Any]:
     if not work:
         return {"next": "report"}
     for target in work:
+        if target.id in plan.orders:
+            stack.builds.put_order(run, target.id, plan.orders[target.id])
         stack.ledger.targets.add(target)
         if not target.gated:
             admission.enqueue(stack, target)
@@ -57,7 +60,8 @@ def _plan(stack: Stack, execution: Execution, data: object) -> Plan:
 def _plan_request(stack: Stack, execution: Execution, request: Request) -> Plan:
     ends_at = execution.started_at + timing.run_limit(request.timing, [])
     try:
-        sources = Sources(stack.tableau, stack.ledger, tracing.catalog_opener(stack), stack.site.is_server)
+        lake = Lake(stack.objects, stack.snapshots, stack.settings, count_rows=request.preview)
+        sources = Sources(stack.tableau, stack.ledger, tracing.catalog_opener(stack), lake, stack.site.is_server)
         return Planner(sources, request, execution, earlier_tries(request.retry_of, stack.documents.report)).plan()
     except Throttled as error:
         if error.until < ends_at:

@@ -1,4 +1,4 @@
-"""Opening an attempt on a granted slot: the only place that starts work in Tableau."""
+"""Opening an attempt on a granted slot. A refresh is sent from here; a change goes on in `changing`."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from tabfresh.models.attempt import Attempt, ItemRecord, Verdict
 from tabfresh.models.board import Slot
 from tabfresh.models.inputs import BadInput
 from tabfresh.models.target import Target
-from tabfresh.policy import evidence, items, opening, progress, reasons, timing
+from tabfresh.policy import changes, evidence, items, opening, progress, reasons, timing
 from tabfresh.running.stack import Stack
 from tabfresh.tableau.errors import Misconfigured, NotSent, Rejected, Throttled, Unavailable
 
@@ -20,7 +20,7 @@ NO_EXTRACT = "403180"
 def use_slot(stack: Stack, row: Row[Target], item: Row[ItemRecord], slot: Slot, gone_at: float) -> Row[Target]:
     """Open an attempt, or note on the target why not. `gone_at` is when this invocation will be dead at the latest."""
     target = replace(row.value, admitted_at=row.value.admitted_at or clock.now())
-    if target.watch.expected is None and not target.fixed_silence:
+    if target.watch.expected is None and not (target.fixed_silence or target.change):
         target = replace(
             target, watch=timing.for_newcomer(target.watch, stack.ledger.paces.get(target.pool), target.size_mb)
         )
@@ -52,6 +52,8 @@ def _awaits(record: ItemRecord, intent: Attempt) -> bool:
 def _prepare(stack: Stack, target: Target, record: ItemRecord, slot: Slot, gone_at: float) -> ItemRecord | Target:
     if clock.now() < opening.earliest_submit(target):
         return replace(target, retry_at=opening.earliest_submit(target))
+    if target.change:
+        return replace(record, attempt=changes.opened(target, slot.marker, clock.now()))
     try:
         seen = stack.operation(target.kind).survey(target, record)
         prepared = opening.open_attempt(target, record, seen, slot.marker, gone_at)
@@ -60,7 +62,7 @@ def _prepare(stack: Stack, target: Target, record: ItemRecord, slot: Slot, gone_
         if prepared.attempt and prepared.attempt.doubt:
             if target.follow_only:
                 return progress.conclude(target, "unknown", clock.now(), reasons.may_have_written())
-            stack.tableau.reserve_start()
+            stack.tableau.reserve("refresh")
     except Throttled as error:
         return progress.pause(target, error.until, str(error), clock.now())
     except Unavailable as error:

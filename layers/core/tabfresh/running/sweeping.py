@@ -18,7 +18,7 @@ UNCLAIMED = 600
 IN_FLIGHT: dict[str, Outcome] = {"ABORTED": "cancelled", "TIMED_OUT": "timed_out"}
 
 
-def sweep(stack: Stack) -> None:
+def sweep(stack: Stack, gone_at: float) -> None:
     board, agenda = stack.ledger.glance()
     due = [name for name, state in agenda.triggers.items() if state.due_at is not None and state.due_at <= clock.now()]
     chores: list[Callable[[], object]] = []
@@ -42,7 +42,7 @@ def sweep(stack: Stack) -> None:
                 if entry.deadline or entry.has_failure
             ),
             partial(admission.dispatch, stack),
-            *(partial(_tend, stack, board, slot, records[item_id]) for item_id, slot in board.slots.items()),
+            *(partial(_tend, stack, board, slot, records[item_id], gone_at) for item_id, slot in board.slots.items()),
         ]
     errors = []
     for chore in chores:
@@ -67,11 +67,11 @@ def report_if_dead(stack: Stack, run: str) -> None:
     reporting.finish(stack, described.execution, reporting.Breakdown(cause, in_flight, tuple(notes)))
 
 
-def _tend(stack: Stack, board: Board, slot: Slot, record: ItemRecord) -> None:
+def _tend(stack: Stack, board: Board, slot: Slot, record: ItemRecord, gone_at: float) -> None:
     attempt, now = record.attempt, clock.now()
     if attempt and attempt.marker == slot.marker:
         if not attempt.ending and now >= attempt.next_poll_at + OVERDUE:
-            attempt = watching.poll_if_due(stack, stack.ledger.items.get(record.id)).attempt
+            attempt = watching.poll_if_due(stack, stack.ledger.items.get(record.id), None, gone_at).attempt
         if attempt and attempt.ending:
             _wake(stack, stack.ledger.targets.of_item(record.id, board.runs))  # had one been awake, it would be here
             admission.release(stack, attempt)

@@ -11,7 +11,7 @@ from tabfresh.models.report import Report, StaleWorkbook
 from tabfresh.models.run import Plan
 from tabfresh.planning.downstream import AmbiguousTable, Downstream, NoSuchTable, workbooks_by_item
 from tabfresh.planning.inventory import Inventory
-from tabfresh.planning.selection import near_hint
+from tabfresh.planning.names import near_hint
 from tabfresh.running.stack import Stack
 
 

@@ -19,14 +19,14 @@ from tabfresh.policy import messages, s3_keys, triggers
 from tabfresh.running import admission
 from tabfresh.running.stack import Stack
 
-FUTURE_ALLOWANCE = 60
+SENDERS_CLOCK_LEAD = 60
 
 
 def receive(stack: Stack, config: Config, event: dict[str, Any]) -> list[str]:
     """Take in one event. Returns the agenda's entries that it fired, which `start_due` then deals with."""
     # An event's sender chooses its time. One far ahead would make every real event after it look old.
     event_time = datetime.fromisoformat(event["time"]).timestamp()
-    since = triggers.since_for(event_time if event_time < clock.now() + FUTURE_ALLOWANCE else clock.now())
+    since = triggers.since_for(event_time if event_time < clock.now() + SENDERS_CLOCK_LEAD else clock.now())
     if event.get("detail-type") == "Run Requested":
         _run_requested(stack, event, since)
         return []

@@ -6,14 +6,18 @@ from tabfresh.ledger.table import Row
 from tabfresh.models.attempt import Attempt, ItemRecord, Verdict
 from tabfresh.models.inputs import BadInput
 from tabfresh.policy import evidence, items
+from tabfresh.running import changing
 from tabfresh.running.stack import Stack
 from tabfresh.tableau.errors import ItemGone, TableauError, Throttled
 
 
-def poll_if_due(stack: Stack, row: Row[ItemRecord]) -> ItemRecord:
+def poll_if_due(stack: Stack, row: Row[ItemRecord], run: str | None, gone_at: float) -> ItemRecord:
+    """`run` is the caller's, if it has one, and `gone_at` is when this invocation will be dead at the latest."""
     attempt = row.value.open_attempt()
     if attempt is None or clock.now() < attempt.next_poll_at:
         return row.value
+    if attempt.course:
+        return changing.carry_on(stack, row, run, gone_at)
     attempt = _poll(stack, attempt, row.value)
     record = stack.ledger.items.save(row, items.with_attempt(row.value, attempt)).value
     if attempt.ending:

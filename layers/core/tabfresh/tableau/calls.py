@@ -1,9 +1,10 @@
 """Signed-in calls: session renewal, site-wide pauses, short retries of reads, and paging."""
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
+from urllib.parse import quote
 from xml.etree.ElementTree import Element
 
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, stop_after_delay, wait_exponential
@@ -14,7 +15,7 @@ from tabfresh.tableau import replies
 from tabfresh.tableau.errors import MissingScope, NotSent, Rejected, Throttled, Unavailable
 from tabfresh.tableau.session import SharedSession
 from tabfresh.tableau.signin import SCOPES, dotted
-from tabfresh.tableau.transport import Transport
+from tabfresh.tableau.transport import Body, Transport
 
 PAGE_SIZE = 1000
 PAST_LAST_PAGE = "400006"
@@ -70,15 +71,21 @@ class Calls:
         path: str,
         access: Access,
         params: Mapping[str, str] | None = None,
-        body: Sequence[Element] | None = None,
+        body: Body = None,
     ) -> Element:
         """One call, already reserved."""
+        return self._signed_in(
+            lambda session: self.transport.send(method, _url(session, path), session.token, params, body),
+            access,
+            is_read=method == "GET",
+        )
 
-        def call(session: Session) -> Element:
-            url = f"{session.origin}/api/{dotted(session.version)}/sites/{session.site_id}/{path}"
-            return self.transport.send(method, url, session.token, params, body)
-
-        return self._signed_in(call, access, is_read=method == "GET")
+    @retry_briefly
+    def download(self, path: str, access: Access, params: Mapping[str, str] | None = None) -> Iterator[bytes]:
+        self.reserve(access.kind)
+        return self._signed_in(
+            lambda session: self.transport.download(_url(session, path), session.token, params), access, is_read=True
+        )
 
     @retry_briefly
     def graphql(self, access: Access, body: Mapping[str, Any]) -> dict[str, Any]:
@@ -164,3 +171,11 @@ class Calls:
                 break
             previous_total = total
         return list(found.values()) if number == 1 or len(found) >= total else None
+
+
+def path_of(*segments: str) -> str:
+    return "/".join(quote(segment, safe=":") for segment in segments)
+
+
+def _url(session: Session, path: str) -> str:
+    return f"{session.origin}/api/{dotted(session.version)}/sites/{session.site_id}/{path}"

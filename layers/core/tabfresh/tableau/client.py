@@ -1,18 +1,22 @@
 """The REST methods that tabfresh uses."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from urllib.parse import quote
 from xml.etree.ElementTree import Element
 
 from tabfresh import clock
+from tabfresh.models.change import Place
 from tabfresh.models.content import Item, Job, Kind, Project
-from tabfresh.models.site import Session
+from tabfresh.models.site import CallKind, Session
 from tabfresh.tableau import replies
-from tabfresh.tableau.calls import Access, Calls
-from tabfresh.tableau.errors import ItemGone, Rejected
+from tabfresh.tableau.calls import Access, Calls, path_of
+from tabfresh.tableau.errors import ItemGone, Rejected, unless_forbidden
 from tabfresh.tableau.metadata import Metadata
+from tabfresh.tableau.updates import Updates
+from tabfresh.tableau.uploads import Uploads
 
 CONTENT = Access("read", "tableau:content:read")
 FLOWS = Access("read", "tableau:flows:read")
@@ -20,11 +24,13 @@ TASKS = Access("read", "tableau:tasks:read")
 JOBS = Access("jobs", "tableau:jobs:read")
 CANCEL = Access("jobs", "tableau:jobs:update")
 REFRESH = Access("refresh", "tableau:tasks:run")
+DOWNLOAD = Access("read", "tableau:workbooks:download")
 RUN_FLOW = Access("refresh", "tableau:flows:run")
 
 INCREMENTAL_FLAG_SINCE = (3, 28)  # an older site may ignore the flag and run a full refresh
 FLOW_MODE_SINCE = (3, 14)
 JOB_UNKNOWN = "400031"
+FILTERABLE = re.compile(r"\w(?:[\w .()-]*[\w)])?")  # a comma cannot be escaped, and other signs are in doubt
 OLDEST_FIRST = "createdAt:asc,name:asc"  # so that new items join at the end and push nothing across a page
 
 
@@ -32,6 +38,8 @@ class Tableau:
     def __init__(self, calls: Calls) -> None:
         self._calls = calls
         self.metadata = Metadata(calls)
+        self.uploads = Uploads(calls)
+        self.updates = Updates(calls)
 
     @property
     def session(self) -> Session:
@@ -60,14 +68,44 @@ class Tableau:
 
     def item(self, kind: Kind, item_id: str) -> Item:
         try:
-            return replies.item(kind, replies.child(self._calls.get(_path(f"{kind}s", item_id), CONTENT), kind))
+            return replies.item(kind, replies.child(self._calls.get(path_of(f"{kind}s", item_id), CONTENT), kind))
         except Rejected as error:
             raise (ItemGone(str(error), error.status, error.code) if error.status == 404 else error) from None
+
+    def at(self, kind: Kind, place: Place) -> Item | None:
+        """The item of that name in that project, as it is now. A listing may lag, so it gives only the LUID."""
+
+        def candidates() -> Iterator[str]:
+            yield from filter(None, [place.luid])
+            named = {"filter": f"name:eq:{place.name}"} if FILTERABLE.fullmatch(place.name) else {}
+            yield from (item.id for item in self._items(kind, **named) if place.holds(item))
+
+        for luid in candidates():
+            with suppress(ItemGone):
+                if place.holds(item := self.item(kind, luid)):
+                    return item
+        return None
+
+    def upstream_signs(self, luid: str) -> tuple[list[str], bool]:
+        """The types of a data source's connections, and whether it has a refresh schedule, as far as they are shown."""
+        connections: list[Element] = []
+        with suppress(Rejected):
+            connections = self._calls.get(path_of("datasources", luid, "connections"), CONTENT).findall("*/connection")
+        scheduled = luid in map(replies.subject_of_task, unless_forbidden(self._tasks) or ())
+        return [kind for connection in connections if (kind := connection.get("type"))], scheduled
+
+    def view_urls(self, workbook_id: str) -> dict[str, str]:
+        """Each view's `contentUrl`, by its name."""
+        views = self._calls.get(path_of("workbooks", workbook_id), CONTENT).iterfind("workbook/views/view")
+        return {view.get("name", ""): url for view in views if (url := view.get("contentUrl"))}
+
+    def workbook_file(self, luid: str) -> Iterator[bytes]:
+        return self._calls.download(path_of("workbooks", luid, "content"), DOWNLOAD)
 
     def last_published_at(self, kind: Kind, item_id: str) -> float | None:
         """When the newest revision was published. None where the site keeps none, or hides them from this user."""
         try:
-            path = _path(f"{kind}s", item_id, "revisions")
+            path = path_of(f"{kind}s", item_id, "revisions")
             revisions = self._calls.listing(path, "revisions/revision", CONTENT, key="revisionNumber")
         except Rejected:
             return None
@@ -75,13 +113,15 @@ class Tableau:
 
     def incremental_tasks(self) -> dict[str, str]:
         """Task ids by item id."""
-        tasks = self._calls.listing("tasks/extractRefreshes", "tasks/task/extractRefresh", TASKS)
-        return dict(filter(None, map(replies.incremental_task, tasks)))
+        return dict(filter(None, map(replies.incremental_task, self._tasks())))
+
+    def _tasks(self) -> list[Element]:
+        return self._calls.listing("tasks/extractRefreshes", "tasks/task/extractRefresh", TASKS)
 
     def job(self, job_id: str) -> Job | None:
         """None if Tableau does not know the job. It says that of purged jobs, and now and then of live ones."""
         try:
-            return self._job(self._calls.get(_path("jobs", job_id), JOBS))
+            return self._job(self._calls.get(path_of("jobs", job_id), JOBS))
         except Rejected as error:
             if error.status == 404 or error.code == JOB_UNKNOWN:
                 return None
@@ -101,33 +141,29 @@ class Tableau:
 
     def cancel(self, job_id: str) -> None:
         self._calls.reserve(CANCEL.kind)
-        self._calls.send("PUT", _path("jobs", job_id), CANCEL)
+        self._calls.send("PUT", path_of("jobs", job_id), CANCEL)
 
-    def reserve_start(self) -> None:
-        """Call before one of the three methods below, and before the intent is written."""
-        self._calls.reserve("refresh")
+    def reserve(self, kind: CallKind) -> None:
+        """Call before each write, and before its intent is written."""
+        self._calls.reserve(kind)
 
     def refresh(self, kind: Kind, item_id: str, incremental: bool) -> Job:
         body = [Element("extractRefresh", incremental="true")] if incremental else []
-        return self._start(_path(f"{kind}s", item_id, "refresh"), REFRESH, body)
+        return self._start(path_of(f"{kind}s", item_id, "refresh"), REFRESH, body)
 
     def run_task(self, task_id: str) -> Job:
-        return self._start(_path("tasks", "extractRefreshes", task_id, "runNow"), REFRESH, [])
+        return self._start(path_of("tasks", "extractRefreshes", task_id, "runNow"), REFRESH, [])
 
     def run_flow(self, flow_id: str, incremental: bool) -> Job:
         spec = Element("flowRunSpec", flowId=flow_id, runMode="incremental" if incremental else "full")
         body = [spec] if self.session.version >= FLOW_MODE_SINCE else []
-        return self._start(_path("flows", flow_id, "run"), RUN_FLOW, body)
+        return self._start(path_of("flows", flow_id, "run"), RUN_FLOW, body)
 
     def _start(self, path: str, access: Access, body: Sequence[Element]) -> Job:
         return self._job(self._calls.send("POST", path, access, body=body))
 
     def _job(self, root: Element) -> Job:
         return replies.job(replies.child(root, "job"), self._calls.transport.clean, clock.now() + self.skew)
-
-
-def _path(*segments: str) -> str:
-    return "/".join(quote(segment, safe="") for segment in segments)
 
 
 def _stamp(seconds: float) -> str:

@@ -1,6 +1,10 @@
 """What can go wrong in a call to Tableau. No message holds a secret."""
 
+from collections.abc import Callable
+from typing import TypeVar
 from urllib.parse import urlsplit
+
+Reply = TypeVar("Reply")
 
 
 class TableauError(Exception):
@@ -67,3 +71,12 @@ class MetadataUnavailable(TableauError):
     def __init__(self, message: str, switched_off: bool) -> None:
         super().__init__(message)
         self.switched_off = switched_off
+
+
+def unless_forbidden(read: Callable[[], Reply]) -> Reply | None:
+    try:
+        return read()
+    except Rejected as error:
+        if not error.forbidden:
+            raise
+        return None

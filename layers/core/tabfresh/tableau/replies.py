@@ -69,13 +69,27 @@ def item(kind: Kind, element: Element) -> Item:
         project_name=_nested(element, "project", "name"),
         owner_id=_nested(element, "owner", "id"),
         description=element.get("description", ""),
-        certification=element.get("certificationNote", "") if element.get("isCertified") == "true" else None,
-        tags=tuple(tag.get("label", "") for tag in element.iterfind("tags/tag")),
+        certification=element.get("certificationNote", "")
+        if element.get("isCertified", "").lower() == "true"
+        else None,
+        tags=tags(element),
         updated_at=_time(element, "updatedAt") or 0,
         size_mb=int(size) if size else None,
         has_extract=None if has_extracts is None else has_extracts == "true",
         may_use_bridge=element.get("useRemoteQueryAgent") == "true",
+        content_url=element.get("contentUrl"),
+        webpage_url=element.get("webpageUrl"),
+        type=element.get("type"),
     )
+
+
+def tags(element: Element) -> tuple[str, ...]:
+    """Tableau may quote one that holds a space or a comma."""
+    return tuple(tag.get("label", "").strip('"') for tag in element.iterfind("tags/tag"))
+
+
+def upload_session(root: Element) -> str:
+    return _required(child(root, "fileUpload"), "uploadSessionId")
 
 
 def job(element: Element, clean: Callable[[str], str], now: float) -> Job:
@@ -119,7 +133,11 @@ def published_at(revision: Element) -> float:
     return _time(revision, "publishedAt") or 0
 
 
+def subject_of_task(element: Element) -> str | None:
+    return _nested(element, "datasource", "id") or _nested(element, "workbook", "id")
+
+
 def incremental_task(element: Element) -> tuple[str, str] | None:
     """The item's id and the task's, if this extract refresh task is incremental."""
-    item_id = _nested(element, "datasource", "id") or _nested(element, "workbook", "id")
+    item_id = subject_of_task(element)
     return (item_id, _required(element, "id")) if item_id and "increment" in element.get("type", "").lower() else None

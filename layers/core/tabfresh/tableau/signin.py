@@ -20,9 +20,18 @@ SCOPES = {
     "tableau:tasks:read": OLDEST_API,
     "tableau:tasks:run": OLDEST_API,
     "tableau:flows:read": OLDEST_API,
+    "tableau:file_uploads:create": OLDEST_API,
+    "tableau:datasources:create": OLDEST_API,
+    "tableau:datasources:update": OLDEST_API,
+    "tableau:workbooks:create": OLDEST_API,
+    "tableau:workbooks:update": OLDEST_API,
+    "tableau:workbooks:download": OLDEST_API,
     "tableau:jobs:read": (3, 25),
     "tableau:jobs:update": (3, 25),
     "tableau:flows:run": (3, 27),
+    "tableau:hyper_data:update": (3, 27),
+    "tableau:datasource_tags:update": (3, 27),
+    "tableau:workbook_tags:update": (3, 27),
 }
 
 

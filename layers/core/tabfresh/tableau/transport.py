@@ -1,11 +1,13 @@
 """One HTTP exchange with Tableau: timeouts, TLS, and turning every kind of bad reply into an error."""
 
 import atexit
+import io
 import json
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from functools import cache
 from pathlib import Path
@@ -22,9 +24,21 @@ from tabfresh.models.site import SiteSettings, is_loopback
 from tabfresh.tableau.errors import Misconfigured, NotSent, Redirected, Rejected, Unavailable
 
 TIMEOUT = (5, 25)  # seconds to connect, and to wait for each read
+TRANSFER_TIMEOUT = (15, 55)  # the first also limits each write to the socket
+XML = "application/xml"
 MAX_TEXT = 600
 WAIT_IN_TEXT = re.compile(r"(\d+)\s*(second|minute|hour)", re.IGNORECASE)
 UNITS = {"second": 1, "minute": 60, "hour": 3600}
+
+
+@dataclass(frozen=True)
+class Payload:
+    content: bytes
+    media_type: str
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+Body = Sequence[Element] | Payload | None
 
 
 class Transport:
@@ -50,14 +64,23 @@ class Transport:
         url: str,
         token: str | None = None,
         params: Mapping[str, str] | None = None,
-        body: Sequence[Element] | None = None,
+        body: Body = None,
     ) -> Element:
         """The reply's root element, with namespaces removed."""
-        payload = None if body is None else _envelope(body)
-        return self._read(self._exchange(method, url, token, "application/xml", params, payload), urlsplit(url).netloc)
+        payload = body if body is None or isinstance(body, Payload) else Payload(envelope(body), XML)
+        response = self._exchange(method, url, token, XML, params, payload, slow=isinstance(body, Payload))
+        return self._read(response, urlsplit(url).netloc)
+
+    def download(self, url: str, token: str, params: Mapping[str, str] | None = None) -> Iterator[bytes]:
+        """A refusal is raised at once. The content follows as it is asked for."""
+        response, host = self._exchange("GET", url, token, "*/*", params, None, slow=True), urlsplit(url).netloc
+        if not response.ok or "html" in response.headers.get("Content-Type", ""):
+            self._read(response, host)
+        return _chunks(response, host)
 
     def post_json(self, url: str, token: str, body: Mapping[str, Any]) -> dict[str, Any]:
-        response = self._exchange("POST", url, token, "application/json", None, json.dumps(body).encode())
+        payload = Payload(json.dumps(body).encode(), "application/json")
+        response = self._exchange("POST", url, token, payload.media_type, None, payload)
         status = response.status_code
         if 400 <= status < 500:
             raise Rejected(f"HTTP {status}", status, "", self._retry_after(response, response.text))
@@ -71,23 +94,27 @@ class Transport:
         method: str,
         url: str,
         token: str | None,
-        media_type: str,
+        accept: str,
         params: Mapping[str, str] | None,
-        payload: bytes | None,
+        payload: Payload | None,
+        slow: bool = False,
     ) -> requests.Response:
-        headers = {"Accept": media_type, "Content-Type": media_type, "User-Agent": "tabfresh"}
+        headers = {"Accept": accept, "User-Agent": "tabfresh"}
+        if payload:
+            headers |= {"Content-Type": payload.media_type, **payload.headers}
         if token:
             headers["X-Tableau-Auth"] = token
-        host = urlsplit(url).netloc
+        host, content = urlsplit(url).netloc, payload.content if payload else None
         try:
             # A new connection each time: a submit on one that has gone stale would look like a lost reply.
             response = requests.request(
                 method,
                 url,
                 params=params,
-                data=payload,
+                data=io.BytesIO(content) if slow and content else content,  # so that the timeout is for each write
                 headers=headers,
-                timeout=TIMEOUT,
+                timeout=TRANSFER_TIMEOUT if slow else TIMEOUT,
+                stream=slow and method == "GET",
                 verify=self._verify,
                 proxies={"no_proxy": host} if is_loopback(url) else None,  # plain HTTP must not leave the machine
                 allow_redirects=False,  # the token would follow to any host
@@ -135,7 +162,15 @@ def _explain(error: requests.RequestException, host: str) -> Exception:
     return Unavailable(f"no reply from {host} ({type(error).__name__})")
 
 
-def _envelope(children: Sequence[Element]) -> bytes:
+def _chunks(response: requests.Response, host: str) -> Iterator[bytes]:
+    try:
+        with response:
+            yield from response.iter_content(2**16)
+    except requests.RequestException as error:
+        raise Unavailable(f"the reply from {host} broke off ({type(error).__name__})") from None
+
+
+def envelope(children: Sequence[Element]) -> bytes:
     root = Element("tsRequest")
     root.extend(children)
     payload: bytes = ElementTree.tostring(root)

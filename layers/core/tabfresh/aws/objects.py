@@ -1,0 +1,66 @@
+"""Large objects in S3, read and written without being held in memory."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from botocore.exceptions import ClientError
+
+from tabfresh.aws.clients import Clients
+from tabfresh.models.change import File
+from tabfresh.models.inputs import BadInput
+from tabfresh_builder import listing
+from tabfresh_builder.orders import BuildError
+
+UNREADABLE = ("AccessDenied", "NoSuchBucket", "NoSuchKey", "InvalidObjectState", "403", "404")
+
+
+class ObjectChanged(Exception):
+    """It has been written again since its ETag was taken."""
+
+
+class Objects:
+    def __init__(self, clients: Clients) -> None:
+        self._clients = clients
+
+    def under(self, uri: str) -> list[listing.S3File]:
+        with _explained(uri):
+            return listing.in_s3(self._clients.s3, uri)
+
+    def describe(self, uri: str, file_type: str) -> File:
+        bucket, key = listing.split(uri)
+        with _explained(uri):
+            head = self._clients.s3.head_object(Bucket=bucket, Key=key)
+        return File(uri, head["ETag"], head["ContentLength"], file_type)
+
+    def read(self, file: File | listing.S3File, start: int, length: int) -> bytes:
+        bucket, key = listing.split(file.uri)
+        span = f"bytes={start}-{min(start + length, file.size) - 1}"
+        with _explained(file.uri):
+            return self._clients.s3.get_object(Bucket=bucket, Key=key, Range=span, IfMatch=file.etag)["Body"].read()
+
+    def stream(self, uri: str) -> Iterator[bytes]:
+        bucket, key = listing.split(uri)
+        with _explained(uri):
+            yield from self._clients.s3.get_object(Bucket=bucket, Key=key)["Body"].iter_chunks(2**20)
+
+    def put(self, path: Path, uri: str, file_type: str) -> File:
+        bucket, key = listing.split(uri)
+        with path.open("rb") as content:
+            etag = self._clients.s3.put_object(Bucket=bucket, Key=key, Body=content)["ETag"]
+        return File(uri, etag, path.stat().st_size, file_type)
+
+
+@contextmanager
+def _explained(uri: str) -> Iterator[None]:
+    try:
+        yield
+    except BuildError as error:
+        raise BadInput(str(error)) from None
+    except ClientError as error:
+        code = error.response["Error"]["Code"]
+        if code == "PreconditionFailed":
+            raise ObjectChanged(f"{uri} was replaced while it was being read.") from None
+        if code in UNREADABLE:
+            raise BadInput(f"{uri} cannot be read ({code}). Check its name, and the bucket's policy.") from None
+        raise

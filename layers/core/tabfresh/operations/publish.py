@@ -1,0 +1,182 @@
+"""Publishing a data source or a workbook: make its file, upload it, commit it, and set its details."""
+
+import uuid
+from dataclasses import replace
+from typing import Protocol
+
+from tabfresh import clock
+from tabfresh.aws.objects import Objects
+from tabfresh.models.attempt import Attempt, Verdict
+from tabfresh.models.change import Details, Publication
+from tabfresh.models.content import FinishCode, Item, Job
+from tabfresh.models.target import Target
+from tabfresh.operations import upload
+from tabfresh.operations.journal import Journal
+from tabfresh.policy import changes, descriptions, publishing, reasons
+from tabfresh.tableau.client import Tableau
+from tabfresh.tableau.errors import NotSent, Rejected, Throttled, Unavailable, unless_forbidden
+
+NAME_TAKEN = "403007"
+
+
+class Maker(Protocol):
+    """What differs between a data source and a workbook."""
+
+    def obstacle(self, item: Item) -> str | None:
+        """Why the item that is there must be left alone."""
+
+    def make(self, attempt: Attempt, journal: Journal) -> Attempt:
+        """One step towards the file."""
+
+    def finish(self, attempt: Attempt, item: Item) -> Attempt:
+        """What the report should have of the published item."""
+
+    def abandon(self, attempt: Attempt) -> None: ...
+
+
+class Publishing:
+    def __init__(self, target: Target, maker: Maker, tableau: Tableau, objects: Objects) -> None:
+        assert isinstance(target.change, Publication)
+        self._target = target
+        self._publication = target.change
+        self._maker = maker
+        self._tableau = tableau
+        self._objects = objects
+
+    def step(self, attempt: Attempt, journal: Journal) -> Attempt:
+        match changes.course_of(attempt).stage:
+            case "survey" | "commit":
+                return self._vet(attempt, journal)
+            case "make" | "building":
+                return self._maker.make(attempt, journal)
+            case "upload":
+                return upload.carry_on(attempt, journal, self._tableau, self._objects)
+            case "sent":
+                return self._watch(attempt)
+            case "details":
+                return self._set_details(attempt, journal)
+
+    def abandon(self, attempt: Attempt) -> None:
+        self._maker.abandon(attempt)
+
+    def _item(self, attempt: Attempt) -> Item | None:
+        return self._tableau.at(
+            self._target.kind, replace(self._publication.place, luid=changes.course_of(attempt).luid)
+        )
+
+    def _is_marked(self, item: Item | None) -> bool:
+        return item is not None and self._publication.marker in descriptions.markers(item.description)
+
+    def _vet(self, attempt: Attempt, journal: Journal) -> Attempt:
+        """Before the work, so as not to waste it, and again before the commit, which may be hours later."""
+        item, course, now = self._item(attempt), changes.course_of(attempt), clock.now()
+        if item and self._is_marked(item):
+            return changes.at(attempt, "details", now, luid=item.id, evidence="marker")
+        if self._target.follow_only:
+            return changes.end(attempt, Verdict.NO_TRACE, reasons.may_have_written(), now)
+        attempt = changes.noted(attempt, luid=item and item.id, before=item and publishing.details_of(item))
+        if item and not self._publication.overwrite and (obstacle := self._maker.obstacle(item)):
+            return changes.refused(attempt, obstacle, now)
+        if course.file is None:
+            return changes.at(attempt, "make", now)
+        if course.file.type == "hyper" and publishing.must_have_rows(self._publication, exists=item is not None):
+            if course.file.rows is None:  # the item has appeared meanwhile
+                return changes.at(attempt, "make", now, session=None, offset=0)
+            if course.file.rows == 0:
+                return changes.refused(attempt, publishing.EMPTY, now)
+        return self._commit(attempt, item, journal)
+
+    def _commit(self, vetted: Attempt, item: Item | None, journal: Journal) -> Attempt:
+        request_id = changes.course_of(vetted).request_id or str(uuid.uuid4())
+        self._tableau.reserve("publish")
+        intent = journal.intend(changes.at(replace(vetted, job=None), "sent", clock.now(), request_id=request_id))
+        try:
+            answer = self._send(intent, item, request_id)
+        except Throttled as error:
+            return changes.later(vetted, clock.now(), str(error), error.until)
+        except NotSent as error:
+            return changes.later(vetted, clock.now(), str(error))
+        except Unavailable as error:
+            return changes.later(intent, clock.now(), str(error))
+        except Rejected as error:
+            # Someone has taken the name, or the item or the upload has gone. Each looks different the next time.
+            if error.status == 404 or (error.code == NAME_TAKEN and item is None):
+                return changes.setback(vetted, "upload", str(error), clock.now(), tries=3)
+            return changes.refused(vetted, reasons.change_refused(str(error)), clock.now())
+        if isinstance(answer, Item):
+            return changes.at(intent, "details", clock.now(), luid=answer.id, evidence="reply")
+        return changes.later(replace(intent, job=answer, ours=True, job_read_at=clock.now()), clock.now())
+
+    def _send(self, intent: Attempt, item: Item | None, request_id: str) -> Job | Item:
+        publication, course, uploads = self._publication, changes.course_of(intent), self._tableau.uploads
+        assert course.file
+        assert course.session
+        if item and publication.mode == "upsert":
+            assert course.file.table
+            return uploads.upsert(item.id, course.session, course.file.table, publication.key, request_id)
+        text = descriptions.composed(
+            item.description if item else "", publication.details.description, publication.marker
+        )
+        flag = None if item is None else "append" if publication.mode == "append" else "overwrite"
+        return uploads.publish(self._target.kind, publication.place, text, course.session, course.file.type, flag)
+
+    def _watch(self, attempt: Attempt) -> Attempt:
+        known, now = attempt.job, clock.now()
+        job = known and unless_forbidden(lambda: self._tableau.job(known.id))
+        if job is None:
+            return self._reconcile(attempt, now)
+        attempt = replace(attempt, job=job, job_read_at=now)
+        if job.finish_code is None:
+            return changes.later(attempt, now)
+        if job.finish_code == FinishCode.SUCCEEDED:
+            return changes.at(attempt, "details", now, evidence="job")
+        if job.finish_code == FinishCode.CANCELLED:
+            return changes.end(attempt, Verdict.CANCELLED, reasons.job_cancelled(), now)
+        # Most such failures are the file's fault, so there is one more try at most.
+        tries = 1 if self._publication.mode == "append" else 2
+        return changes.setback(changes.noted(attempt, request_id=None), "upload", job.note, now, tries)
+
+    def _reconcile(self, attempt: Attempt, now: float) -> Attempt:
+        """There is no job to ask about: the reply was lost, or Tableau will not show the job."""
+        course, mode = changes.course_of(attempt), self._publication.mode
+        in_doubt = changes.noted(attempt, in_doubt=True)
+        if mode == "upsert" and course.before and attempt.job is None:  # its RequestID makes a repeat safe
+            return changes.setback(in_doubt, "upload", attempt.trouble, now)
+        item = self._item(attempt)
+        if item and self._is_marked(item):
+            return changes.at(attempt, "details", now, luid=item.id, evidence="marker")
+        if now < max(course.since, attempt.job_read_at) + attempt.watch.silence:
+            return changes.later(attempt, now, attempt.trouble)
+        if item is None and mode != "append":
+            return changes.setback(in_doubt, "upload", attempt.trouble, now)
+        return changes.end(attempt, Verdict.NO_TRACE, reasons.marker_not_found(attempt.trouble), now)
+
+    def _set_details(self, attempt: Attempt, journal: Journal) -> Attempt:
+        """Each is set to a value, and only if reading shows that it lacks it, so a lost reply does no harm."""
+        item, course, now = self._item(attempt), changes.course_of(attempt), clock.now()
+        if item is None:  # a new item can take a moment to be listed
+            gone = now >= course.since + attempt.watch.silence
+            return changes.refused(attempt, reasons.published_and_gone(), now) if gone else changes.later(attempt, now)
+        attempt = changes.noted(attempt, luid=item.id)
+        owed = publishing.owed(self._publication, course.before, item)
+        if owed == Details():
+            return changes.end(self._maker.finish(attempt, item), Verdict.LANDED, None, clock.now())
+        if course.details_sent:
+            return self._ignored(attempt, item, owed)
+        intent = journal.intend(attempt)
+        if owed.description is not None or owed.certification is not None:
+            self._tableau.reserve("publish")
+            self._tableau.updates.describe(item.kind, item.id, owed.description, owed.certification)
+        if owed.tags:
+            self._tableau.reserve("publish")
+            self._tableau.updates.add_tags(item.kind, item.id, owed.tags)
+        return changes.at(intent, "details", clock.now(), details_sent=True)
+
+    def _ignored(self, attempt: Attempt, item: Item, owed: Details) -> Attempt:
+        """Tableau has been seen to accept a description and not store it. The marker alone is no loss."""
+        course = changes.course_of(attempt)
+        text_lost = course.before and course.before.description and not item.description
+        if owed.tags or owed.certification is not None or self._publication.details.description or text_lost:
+            return changes.refused(attempt, reasons.details_ignored(owed), clock.now())
+        attempt = changes.noted(attempt, notes=(*course.notes, "Tableau did not store the marker in the description."))
+        return changes.end(self._maker.finish(attempt, item), Verdict.LANDED, None, clock.now())

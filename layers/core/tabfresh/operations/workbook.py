@@ -1,0 +1,61 @@
+"""Making a workbook's file from its template, and finding its link."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tabfresh import clock
+from tabfresh.aws.builds import Builds
+from tabfresh.aws.objects import Objects
+from tabfresh.models.attempt import Attempt
+from tabfresh.models.change import Place, Publication, Stamp
+from tabfresh.models.content import Item
+from tabfresh.models.inputs import BadInput
+from tabfresh.models.target import Target
+from tabfresh.operations.journal import Journal
+from tabfresh.policy import changes, publishing
+from tabfresh.tableau.client import Tableau
+from tabfresh.templates.fetching import fetch
+from tabfresh.templates.workbook import Destination
+
+
+class WorkbookMaker:
+    def __init__(self, target: Target, tableau: Tableau, site: str, builds: Builds, objects: Objects) -> None:
+        assert isinstance(target.change, Publication)
+        assert isinstance(target.change.recipe, Stamp)
+        self._target = target
+        self._stamp = target.change.recipe
+        self._tableau = tableau
+        self._site = site
+        self._builds = builds
+        self._objects = objects
+
+    def obstacle(self, item: Item) -> str | None:
+        return None if publishing.is_ours(item) else publishing.NOT_OUR_WORKBOOK
+
+    def make(self, attempt: Attempt, journal: Journal) -> Attempt:
+        stamp = self._stamp
+        sources = {name: self._destination(place) for name, place in stamp.sources.items()}
+        journal.intend(attempt)
+        with TemporaryDirectory() as scratch:
+            template, stamped = fetch(stamp.template, Path(scratch), self._tableau, self._objects), Path(scratch, "out")
+            template.write(stamped, sources, stamp.parameters)
+            uri = self._builds.uri(self._target.run, self._target.id, f"workbook.{template.file_type}")
+            file = self._objects.put(stamped, uri, template.file_type)
+        return changes.at(attempt, "upload", clock.now(), file=file)
+
+    def _destination(self, place: Place) -> Destination:
+        item = self._tableau.at("datasource", place)
+        if item is None or not item.content_url:
+            raise BadInput(f'The data source "{place.name}" is no longer where it was. Check it, then retry the run.')
+        return Destination(item.name, item.content_url, self._tableau.session.origin, self._site)
+
+    def finish(self, attempt: Attempt, item: Item) -> Attempt:
+        urls = self._tableau.view_urls(item.id)
+        url = urls.get(self._stamp.view or "") or next(iter(urls.values()), None)
+        if url is None:
+            return changes.noted(attempt, link=item.webpage_url, notes=("Tableau lists no view of this workbook.",))
+        link = publishing.link(self._tableau.session.origin, self._site, url, self._stamp.filters)
+        return changes.noted(attempt, link=link)
+
+    def abandon(self, attempt: Attempt) -> None:
+        """Nothing is running elsewhere."""

@@ -1,0 +1,53 @@
+"""An item's description: what people wrote, then the request's text, then its marker.
+
+The marker names the request's text by a digest, so that the next publish replaces that and nothing else.
+"""
+
+import hashlib
+import re
+
+MARKER = re.compile(r"\[tabfresh ([0-9a-f]{16})(?:/([0-9a-f]{8}))?\]")
+
+
+def new_marker(first_run: str, since: float, target_id: str) -> str:
+    return _digest(f"{first_run} {since:.3f} {target_id}", 16)
+
+
+def markers(description: str) -> set[str]:
+    return {found[1] for found in MARKER.finditer(description)}
+
+
+def composed(current: str, requested: str | None, marker: str) -> str:
+    """With no text requested, the last request's stays."""
+    kept, ours = MARKER.sub("", current), ""
+    for found in MARKER.finditer(current):
+        kept, taken = _without(kept, found[2])
+        ours = taken or ours
+    ours = MARKER.sub("", ours if requested is None else requested).strip()
+    if _squeezed(ours) in map(_squeezed, [kept, *kept.splitlines()]):  # someone has written the same
+        ours = ""
+    stamp = f"[tabfresh {marker}/{_digest(ours, 8)}]" if ours else f"[tabfresh {marker}]"
+    return "\n\n".join(filter(None, (kept.strip(), ours, stamp)))
+
+
+def same(one: str, other: str) -> bool:
+    return _squeezed(one) == _squeezed(other)
+
+
+def _without(text: str, digest: str | None) -> tuple[str, str]:
+    """The text less the lines that have this digest, and those lines."""
+    lines = text.splitlines(keepends=True)
+    filled = [number for number, line in enumerate(lines) if line.strip()] if digest else []
+    for last in reversed(filled):
+        for first in (number for number in filled if number <= last):
+            if _digest(passage := "".join(lines[first : last + 1]), 8) == digest:
+                return "".join(lines[:first]) + "".join(lines[last + 1 :]).lstrip(), passage
+    return text, ""
+
+
+def _squeezed(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _digest(text: str, length: int) -> str:
+    return hashlib.sha256(_squeezed(text).encode()).hexdigest()[:length]

@@ -1,0 +1,73 @@
+"""Sending a file in chunks, and then saying what to do with it. Reserve each call first."""
+
+import json
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element, SubElement
+
+from urllib3 import encode_multipart_formdata
+from urllib3.fields import RequestField
+
+from tabfresh import clock
+from tabfresh.models.change import Place
+from tabfresh.models.content import Item, Job, Kind
+from tabfresh.tableau import replies
+from tabfresh.tableau.calls import Access, Calls, path_of
+from tabfresh.tableau.transport import Payload, envelope
+
+UPLOAD = Access("publish", "tableau:file_uploads:create")
+PATCH = Access("publish", "tableau:hyper_data:update")
+
+
+class Uploads:
+    def __init__(self, calls: Calls) -> None:
+        self._calls = calls
+
+    def begin(self) -> str:
+        return replies.upload_session(self._calls.send("POST", "fileUploads", UPLOAD, body=Payload(b"", "text/xml")))
+
+    def append(self, session: str, chunk: bytes) -> None:
+        """It takes no offset: a chunk that is sent again is added again."""
+        body = _multipart(b"", chunk)
+        replies.upload_session(self._calls.send("PUT", path_of("fileUploads", session), UPLOAD, body=body))
+
+    def publish(
+        self, kind: Kind, place: Place, description: str, session: str, file_type: str, flag: str | None
+    ) -> Job | Item:
+        """`flag` is "overwrite" or "append". As a job, because a large file outlasts any reply."""
+        element: Element = Element(kind, name=place.name, description=description)
+        if kind == "workbook":
+            element.set("showTabs", "true")
+        SubElement(element, "project", id=place.project_id)
+        params = {"uploadSessionId": session, f"{kind}Type": file_type, "asJob": "true"}
+        access = Access("publish", f"tableau:{kind}s:create")
+        body = _multipart(envelope([element]))
+        root = self._calls.send("POST", f"{kind}s", access, params | ({flag: "true"} if flag else {}), body)
+        published = root.find(kind)
+        return self._job(root) if published is None else replies.item(kind, published)
+
+    def upsert(self, luid: str, session: str, table: tuple[str, str], key: Sequence[str], request_id: str) -> Job:
+        """Tableau carries out each `request_id` once."""
+        equal = [{"op": "eq", "source-col": column, "target-col": column} for column in key]
+        action = {
+            "action": "upsert",
+            **{f"{side}-schema": table[0] for side in ("source", "target")},
+            **{f"{side}-table": table[1] for side in ("source", "target")},
+            "condition": equal[0] if len(equal) == 1 else {"op": "and", "args": equal},
+        }
+        body = Payload(json.dumps({"actions": [action]}).encode(), "application/json", {"RequestID": request_id})
+        path = path_of("datasources", luid, "data")
+        return self._job(self._calls.send("PATCH", path, PATCH, {"uploadSessionId": session}, body))
+
+    def _job(self, root: Element) -> Job:
+        transport = self._calls.transport
+        return replies.job(replies.child(root, "job"), transport.clean, clock.now() + transport.skew)
+
+
+def _multipart(request: bytes, file: bytes | None = None) -> Payload:
+    parts = [RequestField("request_payload", request)]
+    parts[0].make_multipart(content_type="text/xml")
+    if file is not None:
+        parts.append(RequestField("tableau_file", file, filename="chunk"))
+        parts[1].make_multipart(content_type="application/octet-stream")
+    content, media_type = encode_multipart_formdata(parts)
+    return Payload(content, media_type.replace("form-data", "mixed"))

@@ -1,0 +1,110 @@
+"""From a source to the bytes that Tableau received, through real Hyper and real Spark."""
+
+import json
+from datetime import date
+from decimal import Decimal
+
+import duckdb
+import pytest
+
+from tabfresh_simulator import sample
+from tabfresh_simulator.server import Server
+from tabfresh_simulator.site import Site
+from tests.cli.processes import tabfresh, variables
+from tests.extracts import needs_hyper, needs_spark, read_hyper
+from tests.scenarios.test_samples import EVENTS
+
+
+@pytest.fixture
+def world(make_world):
+    world = make_world()
+    sample.populate(world.site, 10, 20)
+    return world
+
+
+@needs_hyper
+def test_a_local_run_publishes_a_csv_as_a_spreadsheet_saves_it(tmp_path):
+    (tmp_path / "zips.csv").write_bytes("\ufeffZip codes\r\n\r\nzip;day\r\n01234;01.02.2026\r\n".encode())
+    site = Site()
+    site.project("P")
+    with Server(site) as server:
+        options = ("--date-order", "dmy", "--tag", "a b", "--certify", "--local")
+        done = tabfresh("publish", "zips.csv", "P/Zips", *options, env=variables(server.token_settings()), cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+        (item,) = site.items.values()
+        assert read_hyper(item.file)[1] == [("01234", date(2026, 2, 1))]
+    assert (item.tags, item.certified, "P/Zips: 1 row" in done.stdout) == (["a b"], True, True)
+
+
+@needs_hyper
+@needs_spark
+def test_the_sample_goes_from_a_query_to_a_mailed_link_on_a_schedule(world, tmp_path):
+    rows = "('Tea', 1.50, '2026-01-02'), ('Tea', 2.25, '2026-01-03'), ('Tea', 9.00, '2025-12-31')"
+    table = duckdb.sql(
+        f"select a as product, b::decimal(10, 2) as amount, c::date as day from (values {rows}) t(a, b, c)"
+    )
+    table.write_parquet(str(tmp_path / "part"))
+    for region in ("EMEA", "APAC"):
+        world.in_lake(f"orders/region={region}/part.parquet", (tmp_path / "part").read_bytes())
+    request = json.loads((EVENTS / "publishing/query-to-dashboard.json").read_bytes())
+    world.apply(triggers={"emea": {"schedule": "05:02 UTC", "request": request}})
+    world.until(world.executions, within=600, step=30)
+    report = world.finish(*world.executions())
+    assert report.counts == {"confirmed": 2}, report
+    source = world.item_at("Ops/Orders EMEA")
+    assert read_hyper(source.file)[1] == [("Tea", Decimal("3.75"))]
+    assert world.item_at("Ops/EMEA board").reads == [source]
+    assert "/views/EMEAboard/Overview?Product=Tea,Coffee%20%26%20cake\n" in world.alerts("run_succeeded")[0].body
+
+
+@needs_hyper
+def test_the_catalog_becomes_a_certified_data_source(world, cli):
+    world.harvest()
+    assert cli("run", EVENTS / "publishing/catalog.json").code == 0
+    item = world.item_at("Ops/Tableau catalog")
+    columns, rows = read_hyper(item.file)
+    records = [dict(zip(columns, row, strict=True)) for row in rows]
+    readers = {(row["kind"], row["name"]) for row in records if row["table_name"] == "orders"}
+    assert {("datasource", "Orders"), ("workbook", "Daily"), ("flow", "Clean orders")} <= readers
+    assert (len({row["luid"] for row in records}), item.certified) == (len(world.site.items) - 1, True)
+    preview = cli("catalog", "publish", "Production/Ops/Tableau catalog", "--table", "datasources", "--preview")
+    assert "33 rows, replaces the one that is there" in preview.out
+
+
+@needs_hyper
+def test_what_only_the_builder_can_see_stops_a_publish(world, cli, tmp_path):
+    world.site.add("P/Orders", connection_type="hyper")
+    for content, words in (("day\n01/02/2026\n", "--date-order"), ("id,name\n", "no rows")):
+        (tmp_path / "orders.csv").write_text(content)
+        done = cli("publish", tmp_path / "orders.csv", "P/Orders")
+        assert (done.code, words in done.out, world.calls("begin_upload")) == (1, True, []), done.out
+
+
+def test_a_request_finds_local_files_from_its_own_folder_and_keeps_its_key(world, cli, tmp_path):
+    (tmp_path / "a.hyper").write_bytes(b"an extract")
+    (tmp_path / "request.json").write_text(json.dumps({"publish": [{"datasource": "Staging/A", "source": "a.hyper"}]}))
+    assert [cli("run", tmp_path / "request.json", "--key", "once").code for _ in range(2)] == [0, 0]
+    assert world.written() == [("create", b"an extract")]
+    (tmp_path / "a.hyper").write_bytes(b"another")
+    assert "has been used for another request" in cli("run", tmp_path / "request.json", "--key", "once").err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["missing.csv", "P/A"], "There is no data at missing.csv"),
+        (["a.csv", "P/A", "--mode", "upsert"], "--on"),
+        (["a.csv", "P/A", "--type", "zip"], "zip=text"),
+        (["https://lake/a.csv", "P/A"], "s3://bucket"),
+        (["s3://lake/a.csv", "P/A", "--local"], "no call to AWS"),
+    ],
+)
+def test_bad_input_is_refused_before_a_run_starts(world, cli, arguments, words):
+    done = cli("publish", *arguments)
+    assert (done.code, words in done.err, world.executions()) == (2, True, [])
+
+
+def test_a_local_run_says_what_this_machine_lacks(cli, monkeypatch):
+    monkeypatch.setenv("TABFRESH_HYPER_PYTHON", "/nonexistent/python")
+    done = cli("publish", "a.csv", "P/A", "--local")
+    assert (done.code, "TABFRESH_HYPER_PYTHON is" in done.err) == (2, True)

@@ -1,0 +1,37 @@
+"""The REST API's methods for changing what the site records about an item."""
+
+import re
+from typing import Any
+
+from flask import Response, request
+
+from tabfresh_simulator import wire
+from tabfresh_simulator.routes import EXTRACTS, ON_SITE, Route, Routes, parsed, sent, xml
+
+LABELS = re.compile(r'"([^"]+)"|([^\s,"]+)')  # a label is split at spaces and commas, unless it is in quotes
+
+
+class EditApi(Routes):
+    def _routes(self) -> list[Route]:
+        return [
+            ("PUT", f"{ON_SITE}/{EXTRACTS}/<luid>", self.update),
+            ("PUT", f"{ON_SITE}/{EXTRACTS}/<luid>/tags", self.add_tags),
+        ]
+
+    def update(self, kind: str, luid: str) -> Response:
+        self._allow(f"{kind}s:update")
+        item, fields = self._find(kind, luid), sent(kind)
+        names = {"description": "description", "certificationNote": "certification_note"}
+        changes: dict[str, Any] = {names[name]: value for name, value in fields.items() if name in names}
+        if "isCertified" in fields:
+            changes["certified"] = fields["isCertified"] == "true"
+        self._site.edit(item, **{name: v for name, v in changes.items() if name not in self._switches.updates_ignored})
+        return xml(wire.element(kind, id=item.id, name=item.name))
+
+    def add_tags(self, kind: str, luid: str) -> Response:
+        self._allow(f"{kind}_tags:update")
+        item = self._find(kind, luid)
+        labels = [tag.get("label", "") for tag in parsed(request.get_data()).iterfind(".//{*}tag")]
+        added = [quoted or bare for label in labels for quoted, bare in LABELS.findall(label)]
+        self._site.edit(item, tags=list(dict.fromkeys([*item.tags, *added])))
+        return xml(self._wire.tags(item))

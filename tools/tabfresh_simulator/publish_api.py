@@ -1,0 +1,106 @@
+"""The REST API's methods for uploading, publishing and downloading."""
+
+import io
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from flask import Response, request, send_file
+from werkzeug.formparser import MultiPartParser
+
+from tabfresh_simulator import wire
+from tabfresh_simulator.content import Kind, Refusal
+from tabfresh_simulator.publisher import LARGEST_REQUEST, PublishJob
+from tabfresh_simulator.routes import EXTRACTS, ON_SITE, Route, Routes, sent, xml
+
+FILE_TYPES = {"datasource": ("hyper", "tds", "tdsx"), "workbook": ("twb", "twbx")}
+
+
+class PublishApi(Routes):
+    def _routes(self) -> list[Route]:
+        return [
+            ("POST", f"{ON_SITE}/fileUploads", self.begin_upload),
+            ("PUT", f"{ON_SITE}/fileUploads/<session>", self.append),
+            ("POST", f"{ON_SITE}/{EXTRACTS}", self.publish),
+            ("PATCH", f"{ON_SITE}/datasources/<luid>/data", self.update_data),
+            ("GET", f"{ON_SITE}/datasources/<luid>/connections", self.connections),
+            ("GET", f"{ON_SITE}/workbooks/<luid>/content", self.download),
+        ]
+
+    def begin_upload(self) -> Response:
+        self._allow("file_uploads:create")
+        session = self._site.publisher.begin(_token())
+        return xml(wire.element("fileUpload", uploadSessionId=session, fileSize=0), status=201)
+
+    def append(self, session: str) -> Response:
+        self._allow("file_uploads:create")
+        _, files = _parts()
+        if "tableau_file" not in files:
+            raise Refusal("400016", "Bad Request", "The request has no file part.")
+        size = self._site.publisher.append(session, _token(), files["tableau_file"])
+        return xml(wire.element("fileUpload", uploadSessionId=session, fileSize=size))
+
+    def publish(self, kind: Kind) -> Response:
+        self._allow(f"{kind}s:create")
+        (payload, files), publisher, args = _parts(), self._site.publisher, request.args
+        project = next((p for p in self._site.projects if p.id == sent("project", payload).get("id")), None)
+        if project is None:
+            raise Refusal("404005", "Resource Not Found", "The project could not be found.")
+        session = args.get("uploadSessionId")
+        if session is None:
+            publisher.append(session := publisher.begin(_token()), _token(), files[f"tableau_{kind}"])
+        elif args.get(f"{kind}Type") not in FILE_TYPES[kind]:
+            raise Refusal("400000", "Bad Request", "The file's type is missing or invalid.")
+        fields, flag = sent(kind, payload), next((f for f in ("append", "overwrite") if args.get(f) == "true"), None)
+        publisher.check(kind, project, fields["name"], flag)
+        work = partial(publisher.publish, kind, project, fields, flag, publisher.take(session, _token()))
+        if args.get("asJob") == "true" and self._switches.publishes_as_job:
+            return self._accepted(publisher.as_job(f"Publish{kind.title()}", work))
+        return xml(self._wire.item(work(), in_full=True), status=201)
+
+    def update_data(self, luid: str) -> Response:
+        self._allow("hyper_data:update")
+        publisher, item = self._site.publisher, self._find("datasource", luid)
+        request_id = request.headers.get("RequestID")
+        if not request_id or not request.is_json:
+            raise Refusal("400000", "Bad Request", "A RequestID and a JSON body are required.")
+        if request_id not in publisher.request_ids:
+            (action,) = request.get_json()["actions"]
+            file = publisher.take(request.args["uploadSessionId"], _token())
+            work = partial(publisher.upsert, item, action, file)
+            publisher.request_ids[request_id] = publisher.as_job("UpdateUploadedFile", work)
+        elif self._switches.repeated_request_id == "409":
+            raise Refusal("409000", "Resource Conflict", "A request with this id has been received.")
+        return self._accepted(publisher.request_ids[request_id])
+
+    def connections(self, luid: str) -> Response:
+        self._allow("content:read")
+        item = self._find("datasource", luid)
+        return xml(wire.element("connections", wire.element("connection", id=item.id, type=item.connection_type)))
+
+    def download(self, luid: str) -> Response:
+        self._allow("workbooks:download")
+        file = self._find("workbook", luid).file
+        if file is None:
+            raise Refusal("403000", "Forbidden", "This workbook may not be downloaded.")
+        content = file if isinstance(file, Path) else io.BytesIO(file)
+        return send_file(content, "application/octet-stream", as_attachment=True, download_name="Workbook.twb")
+
+    def _accepted(self, job: PublishJob) -> Response:
+        return xml(self._wire.publish_job(job.id, job.type, job.created_at, job.completed_at, job.error), status=202)
+
+
+def _token() -> str:
+    return request.headers["X-Tableau-Auth"]
+
+
+def _parts() -> tuple[bytes, dict[str, IO[bytes]]]:
+    """The XML payload, and the files."""
+    if request.mimetype != "multipart/mixed" or not 0 < (request.content_length or 0) <= LARGEST_REQUEST:
+        raise Refusal("400016", "Bad Request", "The body must be multipart/mixed, and at most 64 MB.")
+    boundary = request.mimetype_params["boundary"].encode()
+    form, files = MultiPartParser().parse(request.stream, boundary, request.content_length)
+    if "request_payload" not in (*form, *files):
+        raise Refusal("400000", "Bad Request", "The request has no payload part.")
+    payload = form["request_payload"].encode() if "request_payload" in form else files["request_payload"].read()
+    return payload, {name: file.stream for name, file in files.items()}
