@@ -88,7 +88,9 @@ def test_text_is_kept_as_written():
 @pytest.mark.parametrize(
     ("content", "named", "option", "value"),
     [
-        ("id,x\n1,01/02/2026\n", r'"x" holds "01/02/2026".*csv\.date_order.*--date-order', {"date_order": "mdy"}, "2026-01-02"),
+        ("id,x\n1,01/02/2026\n", r'"x" holds "01/02/2026".*csv\.date_order.*--date-order',
+         {"date_order": "mdy"}, "2026-01-02"),
+        ("Sales\nx\n5\n", r'Line 1 .* "Sales", may be a title', {"header_line": 2}, "5"),
         ("id;x;y\n1;1.234;2,5\n", r'"x" holds "1.234".*csv\.decimal.*--decimal', {"decimal": ","}, "1234"),
         ('id,x\n1,"1,234"\n', r'"x" holds "1,234".*csv\.decimal', {"decimal": ","}, "1.234"),
         ("id;x;y\n1;1.5;2,5\n", r'"x" holds "1.5", but "y" holds "2,5"', {"decimal": ","}, "1.5"),

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import tabfresh_builder
-from tabfresh_builder import hyper, tools
+from tabfresh_builder import build, hyper, tools
 from tabfresh_builder.orders import BuildError
 from tests.builder.staging import parquet
 from tests.extracts import READ, in_hyper, needs_hyper
@@ -28,7 +28,8 @@ CASES = {  # by name: the value in DuckDB, then the type and the value in Hyper
     "float32": ("0.1::FLOAT", "DOUBLE", 0.10000000149011612),
     "infinite": ("'-inf'::DOUBLE", "DOUBLE", -math.inf),
     "zoned": ("TIMESTAMPTZ '2026-01-01 01:00:00.5+02'", "TIMESTAMP_TZ", datetime(2025, 12, 31, 23, 0, 0, 500000, UTC)),
-    "ns": ("TIMESTAMP_NS '2026-01-01 00:00:00.123456'", "TIMESTAMP", datetime.fromisoformat("2026-01-01T00:00:00.123456")),
+    "ns": ("TIMESTAMP_NS '2026-01-01 00:00:00.123456'", "TIMESTAMP",
+           datetime.fromisoformat("2026-01-01T00:00:00.123456")),
     "ancient": ("DATE '0001-01-01'", "DATE", date(1, 1, 1)),
     "time": ("TIME '23:59:59.5'", "TIME", datetime.fromisoformat("2026-01-01T23:59:59.5").time()),
     "uuid": (f"UUID '{ID}'", "TEXT", ID),
@@ -111,6 +112,13 @@ answer = None
 def test_a_file_that_is_not_hyper_is_refused(lake):
     lake.put("fake.hyper", "a,b\n")
     assert "not a .hyper file" in lake.run(source="s3://lake/fake.hyper")["error"]
+
+
+@needs_hyper
+def test_a_target_that_cannot_be_written_is_explained(tmp_path):
+    (tmp_path / "a.csv").write_text("a\n1\n")
+    with pytest.raises(BuildError, match=r"a\.csv cannot be used"):
+        build.from_files(tmp_path / "a.csv", tmp_path / "a.csv" / "out.hyper")
 
 
 def test_a_missing_program_is_named_with_its_remedy(monkeypatch, tmp_path):

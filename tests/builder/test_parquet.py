@@ -39,7 +39,8 @@ def test_a_partition_that_the_files_also_hold_is_kept_apart_only_if_it_differs()
     [
         ("1", "2.50::DECIMAL(4,2)", "DECIMAL(12,2)", ["1.00", "2.50"]),
         ("1", "2.5::FLOAT", "DOUBLE", ["1.0", "2.5"]),
-        ("DATE '2026-01-01'", "TIMESTAMP '2026-01-02 03:00'", "TIMESTAMP", ["2026-01-01 00:00:00", "2026-01-02 03:00:00"]),
+        ("DATE '2026-01-01'", "TIMESTAMP '2026-01-02 03:00'", "TIMESTAMP",
+         ["2026-01-01 00:00:00", "2026-01-02 03:00:00"]),
     ],
 )  # fmt: skip
 def test_types_that_differ_between_files_widen(first, second, kind, values):

@@ -41,6 +41,16 @@ def test_tables_keep_partitions_and_later_columns_and_csv_is_read_as_any_source(
     assert "shops: Line 1 of shops.csv was taken as a title" in table.notes
 
 
+def test_a_table_that_spark_cannot_merge_is_widened_or_its_clash_is_named(lake, ask):
+    lake.put("t/a.parquet", parquet("SELECT 1 x"))
+    lake.put("t/b.parquet", parquet("SELECT 2::BIGINT x"))
+    assert ask("SELECT sum(x) FROM t", tables={"t": "s3://lake/t"}).rows == [("3",)]
+    lake.put("u/a.parquet", parquet("SELECT 1::BIGINT x"))
+    lake.put("u/p=1/b.parquet", parquet("SELECT '02' x"))
+    with pytest.raises(BuildError, match=r'table "u": The column "x" is integer in a\.parquet but text'):
+        ask("SELECT * FROM u", tables={"u": "s3://lake/u"})
+
+
 def test_parameters_are_bound_and_stay_values(ask):
     text = "x' OR 1=1; -- ${env:HOME} {a} :n \\"
     table = ask(

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from tabfresh_builder import hyper, listing, sources, spark_results
 from tabfresh_builder.hyper import Built
 from tabfresh_builder.orders import BuildError, Csv, Shape
+from tabfresh_builder.workspace import workspace
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -20,15 +20,15 @@ AS_IT_IS = Shape()
 def from_files(source: str | Path, target: str | Path, shape: Shape = AS_IT_IS) -> Built:
     """From a Parquet or CSV file on disk, or a folder of them."""
     hyper.require()
-    with TemporaryDirectory(prefix="tabfresh-") as folder:
-        return hyper.load(sources.stage_files(listing.on_disk(Path(source)), shape, Path(folder)), Path(target))
+    with workspace() as folder:
+        return hyper.load(sources.stage_files(listing.on_disk(Path(source)), shape, folder), Path(target))
 
 
 def from_rows(rows: Iterable[Mapping[str, object]], target: str | Path, shape: Shape = AS_IT_IS) -> Built:
     """From dictionaries, which are read once and not kept."""
     hyper.require()
-    with TemporaryDirectory(prefix="tabfresh-") as folder:
-        return hyper.load(sources.stage_rows(rows, shape, Path(folder)), Path(target))
+    with workspace() as folder:
+        return hyper.load(sources.stage_rows(rows, shape, folder), Path(target))
 
 
 def from_dataframe(
@@ -36,5 +36,5 @@ def from_dataframe(
 ) -> Built:
     """From Spark. A cluster needs `staging`: an S3 folder, under which its workers leave Parquet for the driver."""
     hyper.require()
-    with TemporaryDirectory(prefix="tabfresh-") as folder:
-        return hyper.load(spark_results.stage(frame, shape, Path(folder), staging), Path(target))
+    with workspace() as folder:
+        return hyper.load(spark_results.stage(frame, shape, folder, staging), Path(target))

@@ -108,15 +108,21 @@ def _check(name: str, layout: Layout, rows: list[Record]) -> None:
             f'Line {header.line} of {name} looks like data, not a header: it holds "{values[0]}". {LINE_REMEDY}, '
             "or add such a line."
         )
+    if len(header.cells) == 1 and _holds_values(rows[1:], 0) and not VALUE.fullmatch(rows[0].cells[0]):
+        raise _maybe_title(name, header)  # with one column, a title's shape does not give it away
     for title in layout.titles:
         cells = [title.cells[index] for index in title.filled]
         is_apart = layout.titles[-1].line + 1 < header.line
         is_like_rows = any(VALUE.fullmatch(title.cells[i]) and _holds_values(rows, i) for i in title.filled[:1])
         if len(cells) > 1 and not cells[0].endswith(":") and (is_like_rows or not (is_proven or is_apart)):
-            raise BuildError(
-                f'Line {title.line} of {name}, which begins "{cells[0]}", may be a title or part of the table. '
-                f"{LINE_REMEDY}."
-            )
+            raise _maybe_title(name, title)
+
+
+def _maybe_title(name: str, record: Record) -> BuildError:
+    start = record.cells[record.filled[0]][:80]
+    return BuildError(
+        f'Line {record.line} of {name}, which begins "{start}", may be a title or part of the table. {LINE_REMEDY}.'
+    )
 
 
 def _holds_values(rows: list[Record], index: int) -> bool:

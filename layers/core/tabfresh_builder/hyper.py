@@ -40,8 +40,8 @@ def require() -> None:
 
 def load(staged: Staged, path: Path) -> Built:
     """Whatever was at `path` stays until the new file is whole."""
-    wide = [name for name, kind in staged.columns.items() if column_types.digits(kind)[0] > NARROW_DIGITS]
-    wide = [name for name in wide if staged.columns[name].startswith("DECIMAL")]
+    decimals = {name: kind for name, kind in staged.columns.items() if kind.startswith("DECIMAL")}
+    wide = [name for name, kind in decimals.items() if column_types.digits(kind)[0] > NARROW_DIGITS]
     notes = [f"The extract needs Tableau 2023.1 or later, for the wide decimals in {names.listed(wide)}."]
     path.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".tabfresh-", dir=path.parent) as folder:

@@ -10,6 +10,7 @@ from tabfresh_builder import hyper, listing, normalise, sources, spark_job, tran
 from tabfresh_builder.listing import S3File
 from tabfresh_builder.orders import OUTCOME, BuildError, Csv, Extract, JsonLines, Order, Outcome, Shape
 from tabfresh_builder.tables import Staged
+from tabfresh_builder.workspace import workspace
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
@@ -27,8 +28,8 @@ def run(s3: "S3Client", order_uri: str, local_spark: bool) -> None:
     bucket, key = listing.split(order_uri)
     order = _parse(json.load(s3.get_object(Bucket=bucket, Key=key)["Body"]))
     try:
-        with TemporaryDirectory(prefix="tabfresh-") as folder:
-            extract = _build(s3, order, home, Path(folder), local_spark)
+        with workspace() as folder:
+            extract = _build(s3, order, home, folder, local_spark)
     except BuildError as error:
         answer(Outcome(error=str(error)))
         raise

@@ -28,7 +28,8 @@ def read(database: Database, files: Mapping[str, Path], shape: Shape) -> Source:
         fields, origin = list(_top_level(schema)), labels[numbers[0]]
         names.check_distinct((field[0] for field in fields), origin)
         _check_decimals(fields, shape)
-        scan = f"read_parquet({_list([paths[number] for number in numbers])}, hive_partitioning = false, int96_as = 'struct')"
+        group = _list([paths[number] for number in numbers])
+        scan = f"read_parquet({group}, hive_partitioning = false, int96_as = 'struct')"
         columns = aliases(len(fields))
         scan = f"{scan} AS scan({', '.join(columns)})"
         kinds = [row[1] for row in database.execute(f"DESCRIBE SELECT * FROM {scan}").fetchall()]

@@ -26,7 +26,7 @@ def explained() -> Iterator[None]:
 def one_line(message: str) -> str:
     classed = CLASSED.findall(message)
     for name, text in classed:
-        if name == "UNBOUND_SQL_PARAMETER" and (unbound := re.search(r"parameter: (\w+)", text)):
+        if name == "UNBOUND_SQL_PARAMETER" and (unbound := re.search(r"parameter: (?!_\d)(\w+)", text)):
             return f'The query uses :{unbound[1]}, which has no value. Add it to "parameters".'
     if classed:
         name, said = classed[-1]  # the root cause comes last

@@ -33,15 +33,15 @@ def stage(s3: "S3Client", order: Order, folder: Path, staging: str | None) -> St
         spark_sql.check_query(spark, order.sql or "")
         for number, (name, uri) in enumerate(order.tables.items()):
             files, own = transfers.find(s3, uri), folder / f"table-{number}"
+            table = None
             if listing.format_of((file.name for file in files), order.shape.format) == "parquet":
-                uris = {file.name: file.uri for file in files} if staging else _mirror(s3, files, own)
-                table = spark_tables.read(spark, uris)
-            else:
-                shape = Shape(order.shape.format, order.shape.csv)
-                staged = sources.stage_files(transfers.fetch(s3, files, own), shape, own)
+                uris = {file.name: file.uri for file in files} if staging else _mirror(s3, files, own / "mirror")
+                table = spark_tables.read_if_regular(spark, uris)
+            if table is None:
+                staged = _normalise(name, transfers.fetch(s3, files, own), order.shape, own)
                 notes.extend(f"{name}: {note}" for note in staged.notes)
                 copy = transfers.upload(s3, staged.path, f"{staging}/{own.name}.parquet").uri if staging else None
-                table = spark_tables.read(spark, {"": copy or _uri(staged.path)}).toDF(*staged.columns)
+                table = spark_tables.read_file(spark, copy or _uri(staged.path)).toDF(*staged.columns)
             table.createOrReplaceTempView(f"`{name}`")
         frame = spark_sql.query(spark, order.sql or "", order.parameters)
     result = spark_results.stage(frame, order.shape, folder, staging, s3)
@@ -54,6 +54,15 @@ def _check_names(order: Order) -> None:
             raise BuildError(f'"tables" has the name "{name}". Use only letters, digits and _.')
     if len({name.lower() for name in order.tables}) < len(order.tables):
         raise BuildError('Two names in "tables" differ only in case, which Spark ignores. Rename one.')
+
+
+def _normalise(name: str, files: dict[str, Path], shape: Shape, folder: Path) -> Staged:
+    try:
+        return sources.stage_files(files, Shape(shape.format, shape.csv), folder)
+    except BuildError as error:
+        caveat = ' (But "types" and "exclude" reach only the result of a query, not its tables.)'
+        said = str(error) + (caveat if '"types"' in str(error) else "")
+        raise BuildError(f'In the table "{name}": {said}') from error
 
 
 def _mirror(s3: "S3Client", files: list[S3File], folder: Path) -> dict[str, str]:

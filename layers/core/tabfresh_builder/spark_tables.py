@@ -1,7 +1,7 @@
 """Parquet files as a DataFrame, with the same columns that they would have as a source."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import reduce
 from typing import TYPE_CHECKING
 
@@ -12,26 +12,49 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 
-def read(spark: "SparkSession", uris: Mapping[str, str]) -> "DataFrame":
-    """`uris` are by the files' names below the table's folder, and end with those names."""
-    from pyspark.sql.functions import col, lit
+def read_file(spark: "SparkSession", uri: str) -> "DataFrame":
+    return spark.read.parquet(_unglobbed(uri))
 
-    # Spark finds partitions, and skips those that a query rules out, only in a regular tree below one base.
+
+def read_if_regular(spark: "SparkSession", uris: Mapping[str, str]) -> "DataFrame | None":
+    """None if Spark does not know one of the types, or they differ between files.
+
+    `uris` are by the files' names below the table's folder, and end with those names.
+    """
+    from py4j.protocol import Py4JJavaError
+    from pyspark.errors import PySparkException
+    from pyspark.sql.functions import col
+
+    try:
+        frames = list(_trees(spark, uris))
+    except (Py4JJavaError, PySparkException):
+        return None
+    typed = {(name.lower(), kind) for frame in frames for name, kind in frame.dtypes}
+    if len(typed) > len(dict(typed)):  # a union would cast these without checking
+        return None
+    table = reduce(lambda first, second: first.unionByName(second, allowMissingColumns=True), frames)
+    kinds = {key: kind for key, kind in partitions.types(uris).items() if kind != TEXT}
+    return table.withColumns({key: col(f"`{key.replace('`', '``')}`").cast(kind) for key, kind in kinds.items()})
+
+
+def _trees(spark: "SparkSession", uris: Mapping[str, str]) -> Iterator["DataFrame"]:
+    """Spark finds partitions, and skips those that a query rules out, only in a regular tree below one base."""
+    from pyspark.sql.functions import lit
+
     trees: dict[tuple[str, tuple[str, ...]], list[str]] = {}
     for name in uris:
         base = _base(name)
         trees.setdefault((base, tuple(partitions.of_file(name.removeprefix(base)))), []).append(name)
-    frames = []
     for (base, keys), files in trees.items():
         reader = spark.read.option("mergeSchema", "true")
         if keys:
             reader = reader.option("basePath", uris[files[0]].removesuffix(files[0]) + base)
-        frame = reader.parquet(*(re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", uris[name]) for name in files))
-        above = partitions.of_file(base)
-        frames.append(frame.withColumns({key: lit(value).cast("string") for key, value in above.items()}))
-    table = reduce(lambda first, second: first.unionByName(second, allowMissingColumns=True), frames)
-    kinds = {key: kind for key, kind in partitions.types(uris).items() if kind != TEXT}
-    return table.withColumns({key: col(f"`{key.replace('`', '``')}`").cast(kind) for key, kind in kinds.items()})
+        frame = reader.parquet(*(_unglobbed(uris[name]) for name in files))
+        yield frame.withColumns({key: lit(value).cast("string") for key, value in partitions.of_file(base).items()})
+
+
+def _unglobbed(uri: str) -> str:
+    return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", uri)
 
 
 def _base(name: str) -> str:
