@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -9,6 +10,8 @@ from tests.world import World
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 settings.load_profile("seeded")
+
+gc.set_threshold(50_000)  # the emulator keeps millions of objects, and each full collection walks them all
 
 for name in [name for name in os.environ if name.startswith(("AWS_", "TABLEAU_", "TABFRESH_STACK"))]:
     del os.environ[name]

@@ -40,7 +40,7 @@ def published_whole(world, reports):
                 for key in target.after
             ):
                 yield f"{report.run} published {target.path} before its data sources were confirmed"
-    appends = Counter()
+    appends, newest = Counter(), {}
     for write in world.site.publisher.writes:
         attempt = world.witness.commits[write.file.name]
         file = attempt["course"]["file"]
@@ -49,6 +49,10 @@ def published_whole(world, reports):
         # The ETag of an object that was put in parts is no digest of the whole.
         if write.file.stat().st_size != file["size"] or ("-" not in file["etag"] and digest not in file["etag"]):
             yield f"{write.item.name} got other bytes than those of {file['uri']}"
+        commit = attempt["course"]["commit"]
+        if commit["asked_at"] < newest.get(write.item, 0) and commit["mode"] != "append":
+            yield f"{attempt['run']} put older data over newer in {write.item.name}"
+        newest[write.item] = commit["asked_at"]
         appends[attempt["run"], write.item.name] += write.mode in ("append", "upsert")
     yield from (f"{run} added to {name} {count} times" for (run, name), count in appends.items() if count > 1)
 
@@ -73,7 +77,7 @@ def no_false_success(world, reports):
 def upstream_first(world, reports):
     """Part of the first promise: a target's data must have been read after its upstream targets' had landed."""
     for report in reports:
-        by_id = {target.id: target for target in report.targets}
+        by_id = {target.key: target for target in report.targets}
         for target in confirmed(report, "refresh"):
             landed = [job for job in world.site.jobs if job.landed and job.read_at >= report.since.timestamp()]
             own = [
@@ -83,6 +87,7 @@ def upstream_first(world, reports):
             ]
             for source in target.after:
                 ends = [job.ended_at for job in landed if job.item.id == source]
+                ends += [write.at for write in writes_by_target(world)[report.run, source]]
                 if by_id[source].outcome != "confirmed" or not any(job.read_at >= end for job in own for end in ends):
                     yield f"{report.run} confirmed {target.path} with data older than {by_id[source].path}'s"
 

@@ -56,7 +56,7 @@ def test_a_run_that_is_not_all_confirmed_fails_and_says_what_to_do(world):
             'refresh[0]: unknown key "recursve". Did you mean "recursive"?',
         ),
         ({"refresh": [{"project": "P"}], "since": iso(4e9)}, "since: is in the future"),
-        ({}, "refresh: is required"),
+        ({}, "nothing to do"),
         (["P"], "must be an object"),
         ({"refresh": [{"tag": "x" * 1000}] * 230}, "limit of 200,000"),
     ],

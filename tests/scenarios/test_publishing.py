@@ -158,13 +158,22 @@ def test_builds_run_side_by_side_within_the_pool_on_workers_of_their_own(world):
     assert types == ["G.1X"] * 5 + ["G.4X"]
 
 
-def test_two_runs_take_turns_so_the_newer_data_stays(world):
-    first = world.start_raw({"publish": [{"datasource": "P/Orders", "rows": [{"load": 1}]}]})
-    world.sleep(10)
-    world.sandbox.glue.start_up_seconds = 1
-    assert publish(world, rows=[{"load": 2}]).outcome == "confirmed"
-    assert world.finish(first).status == "succeeded"
-    assert [json.loads(content)["rows"] for _, content in world.written()] == [[{"load": 1}], [{"load": 2}]]
+@pytest.mark.parametrize("seed", [0, 1])
+def test_runs_publish_in_the_order_in_which_they_started(make_world, seed):
+    world = prepared(make_world(seed=seed))
+    for load in range(4):
+        world.start_raw({"publish": [{"datasource": "P/Orders", "rows": [{"load": load}]}]})
+        world.sleep(15)
+    assert {world.finish(run).status for run in world.executions()} == {"succeeded"}
+    assert [json.loads(content)["rows"][0]["load"] for _, content in world.written()] == [0, 1, 2, 3]
+
+
+def test_a_refresh_by_lineage_waits_for_the_publish_that_feeds_it(world):
+    orders = world.site.add("P/Orders", connection_type="hyper", reads=[world.site.add_table("db.public.orders")])
+    world.site.add("P/Daily", "workbook", reads=[orders])
+    daily, published = world.run({"table": "orders"}, publish=[{"datasource": "P/Orders", "rows": ROWS}]).targets
+    assert (daily.outcome, daily.after) == ("confirmed", [published.key])
+    assert world.site.jobs[0].read_at > world.site.publisher.writes[0].at
 
 
 def test_what_a_request_publishes_it_does_not_also_refresh(world):

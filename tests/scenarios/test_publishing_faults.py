@@ -166,3 +166,40 @@ def test_a_stopped_run_stops_its_build_and_sees_a_commit_through(world, after, b
     world.until(lambda: not world.board().slots, step=30)
     assert ([run.state for run in world.sandbox.glue.runs.values()], len(world.written())) == (builds, writes)
     assert not writes or world.item_at("P/Orders").tags == ["x"]
+
+
+def test_a_retry_never_undoes_a_later_run(world):
+    world.site.faults.add(Fault("403", "publish"))
+    assert [publish(world, rows=[{"load": load}]).outcome for load in (1, 2)] == ["failed", "confirmed"]
+    (again,) = world.finish(world.client.retry("run-1")).targets
+    assert (again.outcome, "later request" in again.reason, len(world.written())) == ("skipped", True, 1)
+
+
+def test_a_second_retry_of_one_run_does_not_append_again(world):
+    world.site.faults.add(Fault("403", "publish"))
+    publish(world, mode="append")
+    world.finish(world.client.retry("run-1"))
+    publish(world, mode="append")
+    assert (world.finish(world.client.retry("run-1")).status, len(world.written())) == ("succeeded", 2)
+
+
+def test_an_append_that_was_stopped_before_it_was_sent_is_simply_retried(world):
+    run = world.start_raw({"publish": [{"datasource": "P/Orders", "rows": ROWS, "mode": "append"}]})
+    world.sleep(30)
+    world.client.stop(run)
+    world.finish(run)
+    assert (world.finish(world.client.retry(run)).status, len(world.written())) == ("succeeded", 1)
+
+
+def test_what_an_overwrite_dropped_is_remembered_until_it_is_put_back(world):
+    world.site.switches.overwrite_keeps_details = False
+    item = world.site.add("P/Orders", connection_type="hyper", tags=["gold"], certified=True)
+    world.site.faults.add(Fault("403", "add_tags"))
+    assert (publish(world).outcome, item.tags, item.certified) == ("failed", [], True)
+    assert (world.finish(world.client.retry("run-1")).status, item.tags) == ("succeeded", ["gold"])
+
+
+def test_a_lost_chunk_does_not_use_up_a_failed_jobs_second_try(world):
+    world.site.faults.add(Fault("dropped", "append"))
+    world.site.publisher.failures.append("The backgrounder restarted.")
+    assert publish(world).outcome == "confirmed"

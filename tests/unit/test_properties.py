@@ -48,9 +48,9 @@ def attempts(draw):
         "run",
         "datasource",
         "item",
-        route,
         draw(watches),
-        BASELINE,
+        route=route,
+        baseline=BASELINE,
         incremental=incremental,
         sent=True,
         ours=True,
@@ -61,7 +61,9 @@ def attempts(draw):
 
 def target_with(watch, **fields):
     return replace(
-        Target("run", "datasource", "item", "P/S", "bridge", "bridge", BASELINE, T0, watch, 14_400, T0 + 43_200),
+        Target(
+            "run", "datasource", "item", "P/S", "bridge", T0, watch, 14_400, "refresh", "bridge", BASELINE, T0 + 43_200
+        ),
         **fields,
     )
 

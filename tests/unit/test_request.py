@@ -1,4 +1,5 @@
 import json
+from decimal import Decimal
 
 import pytest
 
@@ -9,7 +10,16 @@ from tabfresh.models.request import parse_request
 @pytest.mark.parametrize(
     ("extra", "message"),
     [
-        ({"refresh": []}, "refresh: "),
+        ({"refresh": []}, "nothing to do"),
+        ({"publish": [{"datasource": "P/A"}]}, "exactly one of: source, sql, rows, catalog"),
+        ({"publish": [{"datasource": "P/A", "rows": [], "mode": "upsert"}]}, "go together"),
+        ({"publish": [{"datasource": "P/A", "rows": [], "certified": "false"}]}, "with no quotes"),
+        ({"publish": [{"datasource": "P/A", "rows": [{"a": Decimal(1)}]}]}, "give text and its type"),
+        ({"publish": [{"datasource": "P/A", "rows": [{"a": float("nan")}]}]}, "finite"),
+        ({"publish": [{"datasource": "P/A", "sql": "q", "parameters": {"a": {"b": 1}}}]}, "must be text"),
+        ({"publish": [{"datasource": "P/A", "rows": [], "description": "\x00"}]}, "control character"),
+        ({"publish": [{"datasource": "P/A", "rows": [], "tags": ['a"b']}]}, "no double quote"),
+        ({"workbooks": [{"workbook": "P/A", "template": "T/A", "filters": {"a": None}}]}, "not null$"),
         ({"refresh": {"project": "P"}}, "refresh: must be a list"),
         ({"refresh": ["P"]}, r"refresh\[0\]: must be an object"),
         ({"refresh": [{"project": "P", "tag": "t"}]}, "exactly one of"),

@@ -1,6 +1,7 @@
 """Every change made to moto, each with its reason. They use private names, which is why moto is pinned exactly."""
 
 import datetime
+import json
 import logging
 import mmap
 import random
@@ -20,6 +21,7 @@ import botocore.session
 import moto.events.models
 import moto.s3.notifications
 import moto.stepfunctions.models
+from moto.cloudformation.models import Stack
 from moto.core.models import responses_mock
 from moto.events.models import EventsBackend, Rule
 from moto.s3.models import FakeKey
@@ -249,6 +251,7 @@ def _go_faster(patches: _Patches, host: Host) -> None:
     patches.wrap(S3Response, "_key_response_get", get_object)
     patches.wrap(distributed_iteration_component.DistributedIterationComponent, "_map_run", map_run)
     patches.set(AmazonStateLanguageParser, "parse", staticmethod(_parse_definition))
+    patches.set(Stack, "parse_template", staticmethod(json.loads))  # it reads JSON with a slow YAML parser
     patches.set(json_path, "parse", _parse_path)
     patches.set(botocore.session, "create_loader", _model_loader)
     patches.rebind("TMP_THREADS", deque(maxlen=0))  # it would keep every thread that has ever run

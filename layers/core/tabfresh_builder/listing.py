@@ -99,7 +99,7 @@ def _is_data(name: str, source: str) -> bool:
     if parts[0] in TABLE_LOGS or name.endswith(".metadata.json"):
         raise BuildError(
             f"{source} is a Delta, Hudi or Iceberg table, whose files also hold deleted rows. "
-            'Read it by its name in the Glue catalog, with "sql".'
+            "Export it as plain Parquet, or build the extract in your own Spark job with tabfresh_builder."
         )
     hidden = any(part.startswith(".") or (part.startswith("_") and "=" not in part) for part in parts)
     return bool(parts[-1]) and not hidden and not name.endswith("_$folder$")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
-from tabfresh.models.change import Course
+from tabfresh.models.change import Commit, Course, Details
 from tabfresh.models.content import NO_SNAPSHOT, FinishCode, Job, Kind, Snapshot
 
 Evidence = Literal["job", "updated_at", "reply", "marker"]
@@ -22,6 +22,7 @@ class Verdict(StrEnum):
     THROTTLED = "throttled"
     ALREADY_QUEUED = "already_queued"  # and the job in the way could not be found
     NO_TRACE = "no_trace"  # the reply was lost and nothing shows that it took effect
+    SUPERSEDED = "superseded"  # a later request has published there
     INCOMPLETE = "incomplete"  # part of a change was made
 
 
@@ -142,6 +143,8 @@ class ItemRecord:
     via_bridge: bool | None = None
     full_seconds: tuple[float, ...] = ()
     incremental_seconds: tuple[float, ...] = ()
+    commits: tuple[Commit, ...] = ()
+    unrestored: Details | None = None  # what an overwrite may have dropped, until a publish has put it back
 
     def durations(self, incremental: bool) -> tuple[float, ...]:
         return self.incremental_seconds if incremental else self.full_seconds

@@ -7,6 +7,8 @@ from tabfresh.models.content import Item
 from tabfresh.models.publishing import Mode, WorkerType
 
 Stage = Literal["survey", "make", "building", "upload", "commit", "sent", "details"]
+Proof = Literal["job", "reply", "marker"]
+Cause = Literal["build", "upload", "job"]
 AFTER_COMMIT: tuple[Stage, ...] = ("sent", "details")
 
 
@@ -48,6 +50,7 @@ class Stamp:
 @dataclass(frozen=True)
 class Publication:
     marker: str  # the same in every retry of the request
+    asked_at: float  # and so is this, which orders the requests for one name
     place: Place
     recipe: Build | Stamp
     details: Details = Details()
@@ -55,6 +58,17 @@ class Publication:
     key: tuple[str, ...] = ()
     allow_empty: bool = False
     overwrite: bool = False
+    resend: bool = False
+
+
+@dataclass(frozen=True)
+class Commit:
+    """A publication that has reached its item, or may have. The description's marker lasts only until the next."""
+
+    marker: str
+    asked_at: float
+    mode: Mode
+    evidence: Proof | None = None
 
 
 @dataclass(frozen=True)
@@ -75,7 +89,8 @@ class Course:
 
     stage: Stage
     since: float
-    errors: int = 0
+    errors: tuple[Cause, ...] = ()
+    commit: Commit | None = None  # set once it has been sent
     build_id: str | None = None
     file: File | None = None
     session: str | None = None
@@ -85,7 +100,7 @@ class Course:
     before: Details | None = None  # None while there is no such item
     request_id: str | None = None
     in_doubt: bool = False  # an earlier commit may have taken effect
-    evidence: Literal["job", "reply", "marker"] | None = None
+    evidence: Proof | None = None
     details_sent: bool = False
     link: str | None = None
     notes: tuple[str, ...] = ()

@@ -48,7 +48,7 @@ def _name(value: object) -> str | tuple[str, ...]:
     return value if isinstance(value, str) else tuple(parts)
 
 
-def _text(text: str) -> str:
+def storable(text: str) -> str:
     if found := NOT_IN_XML.search(text):
         raise ValueError(f"holds the control character {found[0]!a}, which Tableau cannot store. Remove it")
     return text
@@ -63,7 +63,7 @@ def _tag(label: str) -> str:
 
 Count = Annotated[int, Field(ge=1), BeforeValidator(_not_a_flag)]
 Name = Annotated[str | tuple[str, ...], PlainValidator(_name), PlainSerializer(lambda name: name)]
-Text = Annotated[str, AfterValidator(_text)]
+Text = Annotated[str, AfterValidator(storable)]
 Tag = Annotated[str, AfterValidator(_tag)]
 
 

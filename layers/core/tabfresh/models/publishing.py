@@ -1,30 +1,60 @@
 """The `publish` and `workbooks` lists of a request."""
 
-import json
+import math
 import re
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt, StrictStr, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    StrictBool,
+    StrictInt,
+    StrictStr,
+    model_validator,
+)
 
-from tabfresh.models.inputs import Count, Input, Name, Tag, Text
+from tabfresh.models.inputs import Count, Input, Name, Tag, Text, storable
 from tabfresh_builder.orders import Csv, Format, Scalar, Shape
 
 Mode = Literal["replace", "append", "upsert"]
 WorkerType = Literal["G.1X", "G.2X", "G.4X", "G.8X"]
 S3 = "s3://"
+LONGEST_TEXT = 2000
 
 
 def _plain(value: object) -> object:
     if isinstance(value, date):  # YAML reads 2026-01-31 as one
         return value.isoformat()
-    try:
-        json.dumps(value, allow_nan=False)
-    except ValueError:
-        raise ValueError("must be a finite number, or null") from None
     if not isinstance(value, Scalar):
-        raise ValueError("must be text, a number, true or false")
+        raise ValueError("must be text, a number, true or false. For an exact decimal, give text and its type")
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("must be a finite number")
+    if isinstance(value, str):
+        value.encode()  # half of a surrogate pair is a ValueError
     return value
+
+
+def _given(value: object) -> object:
+    if value is None:
+        raise ValueError("must be text, a number, true or false, and not null")
+    return _plain(value)
+
+
+def _certified(value: object) -> bool | str:
+    is_note = isinstance(value, str) and value.strip().lower() not in ("true", "false", "yes", "no", "")
+    if isinstance(value, bool):
+        return value
+    if not is_note or len(str(value)) > LONGEST_TEXT:
+        raise ValueError(f"must be true or false, with no quotes, or a note of up to {LONGEST_TEXT:,} characters")
+    return storable(str(value))
+
+
+def _template(name: str | tuple[str, ...]) -> str | tuple[str, ...]:
+    return _location(name) if isinstance(name, str) and "://" in name else name
 
 
 def _listed(value: object) -> object:
@@ -39,7 +69,7 @@ def _location(text: str) -> str:
     return text
 
 
-Value = Annotated[StrictBool | StrictInt | float | StrictStr, BeforeValidator(_plain)]
+Value = Annotated[StrictBool | StrictInt | float | StrictStr, BeforeValidator(_given)]
 Cell = Annotated[Scalar, BeforeValidator(_plain)]
 Location = Annotated[str, Field(pattern=r"\S", max_length=1100), AfterValidator(_location)]
 Columns = Annotated[list[str], BeforeValidator(_listed)]
@@ -59,7 +89,7 @@ class Workers(Input):
 
 
 class Described(Input):
-    description: Annotated[Text, Field(max_length=2000)] | None = None
+    description: Annotated[Text, Field(max_length=LONGEST_TEXT)] | None = None
     tags: list[Tag] = []
     overwrite: bool = False  # also an item that tabfresh would otherwise leave alone
 
@@ -75,7 +105,7 @@ class Publish(Described):
     mode: Mode = "replace"
     key: Columns = []
     allow_empty: bool = False
-    certified: StrictBool | Annotated[Text, Field(max_length=2000)] | None = None
+    certified: Annotated[bool | str, PlainValidator(_certified), PlainSerializer(lambda given: given)] | None = None
     format: Format | None = None
     csv: CsvOptions = CsvOptions()
     types: dict[str, str] = {}
@@ -104,7 +134,7 @@ class Publish(Described):
 
 class Workbook(Described):
     workbook: Name
-    template: Name
+    template: Annotated[Name, AfterValidator(_template)]
     datasources: dict[str, Name] = {}
     parameters: dict[str, Value] = {}
     view: str | None = None

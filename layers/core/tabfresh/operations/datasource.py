@@ -12,8 +12,6 @@ from tabfresh.policy import changes, publishing, reasons
 from tabfresh.tableau.client import Tableau
 from tabfresh_builder.orders import Extract
 
-BUILD_TRIES = 2  # each is paid for
-
 
 class ExtractMaker:
     def __init__(self, target: Target, tableau: Tableau, builds: Builds, objects: Objects) -> None:
@@ -53,9 +51,7 @@ class ExtractMaker:
             return changes.end(attempt, Verdict.CANCELLED, reasons.build_stopped(build_id), now)
         if ended.outcome.error:
             return changes.refused(attempt, ended.outcome.error, now)
-        return changes.setback(
-            attempt, "make", reasons.build_broke(build_id, ended.state, ended.message), now, BUILD_TRIES
-        )
+        return changes.setback(attempt, "make", reasons.build_broke(build_id, ended.state, ended.message), now, "build")
 
     def _built(self, attempt: Attempt, extract: Extract) -> Attempt:
         file = File(extract.uri, extract.etag, extract.size, rows=extract.rows, table=extract.table)

@@ -2,12 +2,13 @@
 
 import uuid
 from dataclasses import replace
+from functools import partial
 from typing import Protocol
 
 from tabfresh import clock
 from tabfresh.aws.objects import Objects
 from tabfresh.models.attempt import Attempt, Verdict
-from tabfresh.models.change import Details, Publication
+from tabfresh.models.change import Commit, Details, Publication
 from tabfresh.models.content import FinishCode, Item, Job
 from tabfresh.models.target import Target
 from tabfresh.operations import upload
@@ -64,16 +65,26 @@ class Publishing:
             self._target.kind, replace(self._publication.place, luid=changes.course_of(attempt).luid)
         )
 
-    def _is_marked(self, item: Item | None) -> bool:
-        return item is not None and self._publication.marker in descriptions.markers(item.description)
+    def _is_marked(self, attempt: Attempt, item: Item | None) -> bool:
+        """A job that failed may have stored its description all the same."""
+        if item is None or "job" in changes.course_of(attempt).errors:
+            return False
+        return self._publication.marker in descriptions.markers(item.description)
 
     def _vet(self, attempt: Attempt, journal: Journal) -> Attempt:
         """Before the work, so as not to waste it, and again before the commit, which may be hours later."""
         item, course, now = self._item(attempt), changes.course_of(attempt), clock.now()
-        if item and self._is_marked(item):
-            return changes.at(attempt, "details", now, luid=item.id, evidence="marker")
-        if self._target.follow_only:
+        publication, commits = self._publication, journal.record.commits
+        earlier = next((commit for commit in commits if commit.marker == publication.marker), None)
+        proof = earlier and earlier.evidence
+        if (earlier or course.in_doubt) and not proof and self._is_marked(attempt, item):
+            proof = "marker"
+        if item and proof:
+            return changes.at(attempt, "details", now, luid=item.id, evidence=proof, commit=earlier or course.commit)
+        if publishing.may_have_appended(publication, commits):
             return changes.end(attempt, Verdict.NO_TRACE, reasons.may_have_written(), now)
+        if publishing.is_superseded(publication, commits):
+            return changes.end(attempt, Verdict.SUPERSEDED, reasons.superseded(), now)
         attempt = changes.noted(attempt, luid=item and item.id, before=item and publishing.details_of(item))
         if item and not self._publication.overwrite and (obstacle := self._maker.obstacle(item)):
             return changes.refused(attempt, obstacle, now)
@@ -89,7 +100,9 @@ class Publishing:
     def _commit(self, vetted: Attempt, item: Item | None, journal: Journal) -> Attempt:
         request_id = changes.course_of(vetted).request_id or str(uuid.uuid4())
         self._tableau.reserve("publish")
-        intent = journal.intend(changes.at(replace(vetted, job=None), "sent", clock.now(), request_id=request_id))
+        commit = Commit(self._publication.marker, self._publication.asked_at, self._publication.mode)
+        intent = changes.at(replace(vetted, job=None), "sent", clock.now(), request_id=request_id, commit=commit)
+        journal.intend(intent)
         try:
             answer = self._send(intent, item, request_id)
         except Throttled as error:
@@ -101,7 +114,7 @@ class Publishing:
         except Rejected as error:
             # Someone has taken the name, or the item or the upload has gone. Each looks different the next time.
             if error.status == 404 or (error.code == NAME_TAKEN and item is None):
-                return changes.setback(vetted, "upload", str(error), clock.now(), tries=3)
+                return changes.setback(vetted, "upload", str(error), clock.now())
             return changes.refused(vetted, reasons.change_refused(str(error)), clock.now())
         if isinstance(answer, Item):
             return changes.at(intent, "details", clock.now(), luid=answer.id, evidence="reply")
@@ -132,9 +145,9 @@ class Publishing:
             return changes.at(attempt, "details", now, evidence="job")
         if job.finish_code == FinishCode.CANCELLED:
             return changes.end(attempt, Verdict.CANCELLED, reasons.job_cancelled(), now)
-        # Most such failures are the file's fault, so there is one more try at most.
-        tries = 1 if self._publication.mode == "append" else 2
-        return changes.setback(changes.noted(attempt, request_id=None), "upload", job.note, now, tries)
+        if self._publication.mode == "append":
+            return changes.refused(attempt, reasons.change_kept_failing(1, job.note), now)
+        return changes.setback(changes.noted(attempt, request_id=None), "upload", job.note, now, "job")
 
     def _reconcile(self, attempt: Attempt, now: float) -> Attempt:
         """There is no job to ask about: the reply was lost, or Tableau will not show the job."""
@@ -143,7 +156,7 @@ class Publishing:
         if mode == "upsert" and course.before and attempt.job is None:  # its RequestID makes a repeat safe
             return changes.setback(in_doubt, "upload", attempt.trouble, now)
         item = self._item(attempt)
-        if item and self._is_marked(item):
+        if item and self._is_marked(attempt, item):
             return changes.at(attempt, "details", now, luid=item.id, evidence="marker")
         if now < max(course.since, attempt.job_read_at) + attempt.watch.silence:
             return changes.later(attempt, now, attempt.trouble)
@@ -158,19 +171,27 @@ class Publishing:
             gone = now >= course.since + attempt.watch.silence
             return changes.refused(attempt, reasons.published_and_gone(), now) if gone else changes.later(attempt, now)
         attempt = changes.noted(attempt, luid=item.id)
-        owed = publishing.owed(self._publication, course.before, item)
+        owed = publishing.owed(self._publication, publishing.merged(course.before, journal.record.unrestored), item)
         if owed == Details():
             return changes.end(self._maker.finish(attempt, item), Verdict.LANDED, None, clock.now())
         if course.details_sent:
             return self._ignored(attempt, item, owed)
-        intent = journal.intend(attempt)
-        if owed.description is not None or owed.certification is not None:
+        journal.intend(attempt)
+        updates, refusals = self._tableau.updates, []
+        writes = [  # apart, because each takes another right
+            (owed.description is not None, partial(updates.describe, item.kind, item.id, owed.description, None)),
+            (bool(owed.tags), partial(updates.add_tags, item.kind, item.id, owed.tags)),
+            (owed.certification is not None, partial(updates.describe, item.kind, item.id, None, owed.certification)),
+        ]
+        for write in (write for is_owed, write in writes if is_owed):
             self._tableau.reserve("publish")
-            self._tableau.updates.describe(item.kind, item.id, owed.description, owed.certification)
-        if owed.tags:
-            self._tableau.reserve("publish")
-            self._tableau.updates.add_tags(item.kind, item.id, owed.tags)
-        return changes.at(intent, "details", clock.now(), details_sent=True)
+            try:
+                write()
+            except Rejected as error:
+                refusals.append(str(error))
+        if refusals:
+            return changes.refused(attempt, reasons.change_refused(refusals[0]), clock.now())
+        return changes.at(attempt, "details", clock.now(), details_sent=True)
 
     def _ignored(self, attempt: Attempt, item: Item, owed: Details) -> Attempt:
         """Tableau has been seen to accept a description and not store it. The marker alone is no loss."""

@@ -55,7 +55,9 @@ class Planner:
         self._earlier = earlier
         self._since = since_of(request, execution)
         self._inventory = Inventory(sources.tableau)
-        origin = Origin(earlier.first_run or execution.run, self._since)
+        first = earlier.first
+        run, started_at = (first.run, first.started_at.timestamp()) if first else (execution.run, execution.started_at)
+        origin = Origin(run, self._since, started_at, request.resend)
         self._publications = Publications(sources.tableau, self._inventory, sources.lake, origin, self._blank)
         config = sources.ledger.config.get()
         self._pools = Pools(config, self._inventory)
@@ -68,10 +70,11 @@ class Planner:
         publications, done = self._publications, self._earlier.confirmed
         for wanted in request.publications:
             publications.add(wanted)
-        for published in publications.targets.values():
-            if selection.choices.pop(published.luid or "", None):
-                notes.append(f"{published.path} is published by this request, and so is not refreshed.")
-        choices = {luid: choice for luid, choice in selection.choices.items() if luid not in done}
+        instead = {t.luid: t for t in publications.targets.values() if t.luid in selection.choices}
+        notes += (
+            f"{target.path} is published by this request, and so is not refreshed." for target in instead.values()
+        )
+        choices = {luid: c for luid, c in selection.choices.items() if luid not in done and luid not in instead}
         changes = {key: target for key, target in publications.targets.items() if key not in done}
         if (count := len(choices) + len(changes)) > MAX_TARGETS:
             raise BadInput(
@@ -82,7 +85,10 @@ class Planner:
         targets = [self._target(choice, records[luid]) for luid, choice in choices.items()]
         targets += [self._timed(target, records[key]) for key, target in changes.items()]
         downstream = self._downstream
-        upstream = downstream.upstream(selection.choices) | {key: publications.reads.get(key, []) for key in changes}
+        upstream = {key: publications.reads.get(key, []) for key in changes} | {
+            luid: [instead[source].id if source in instead else source for source in sources]
+            for luid, sources in downstream.upstream(selection.choices).items()
+        }
         targets = dependencies.linked(targets, upstream, done, clock.now())
         targets = order.ranked(targets, board.pool_sizes, request.max_concurrency)
         if choices and request.weak_proof and isinstance(self._recent_jobs, Rejected):
@@ -112,13 +118,7 @@ class Planner:
     def _timed(self, change: Target, record: ItemRecord) -> Target:
         request = self._request
         watch = timing.watch_for_change(request.timing, record.full_seconds)
-        may_have_appended = change.mode == "append" and change.id in self._earlier.may_have_written
-        target = replace(
-            change,
-            watch=watch,
-            time_limit=timing.target_limit(request.timing, watch),
-            follow_only=may_have_appended and not request.resend,
-        )
+        target = replace(change, watch=watch, time_limit=timing.target_limit(request.timing, watch))
         return progress.conclude(target, "planned", clock.now(), None) if request.preview else target
 
     def _target(self, choice: Choice, record: ItemRecord) -> Target:

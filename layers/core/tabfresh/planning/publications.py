@@ -31,6 +31,8 @@ class Origin:
 
     run: str
     since: float
+    started_at: float
+    resend: bool
 
 
 class Publications:
@@ -74,6 +76,7 @@ class Publications:
         certification = "" if wanted.certified is True else wanted.certified
         publication = Publication(
             self._marker(target),
+            self._origin.started_at,
             spot.place,
             publishing.sized(wanted.workers, source.size, wanted.sql is not None, source.ready),
             replace(_details(wanted), certification=certification),
@@ -81,6 +84,7 @@ class Publications:
             tuple(wanted.key),
             wanted.allow_empty,
             wanted.overwrite,
+            self._origin.resend,
         )
         replaces = spot.item is not None and wanted.mode == "replace"
         target = replace(target, change=publication, mode=wanted.mode, rows=source.rows, replaces=replaces)
@@ -115,7 +119,14 @@ class Publications:
         )
         return replace(
             target,
-            change=Publication(self._marker(target), spot.place, stamp, _details(wanted), overwrite=wanted.overwrite),
+            change=Publication(
+                self._marker(target),
+                self._origin.started_at,
+                spot.place,
+                stamp,
+                _details(wanted),
+                overwrite=wanted.overwrite,
+            ),
             mode="replace",
             replaces=spot.item is not None,
             notes=tuple(f"It still reads the template's data source {quoted(name)}." for name in unmapped),

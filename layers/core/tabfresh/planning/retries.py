@@ -12,7 +12,7 @@ HARMLESS = (Verdict.ERROR, Verdict.REFUSED, Verdict.POOL_BUSY, Verdict.THROTTLED
 
 @dataclass
 class Earlier:
-    first_run: str | None = None
+    first: Report | None = None
     confirmed: dict[str, float] = field(default_factory=dict)  # and when
     may_have_written: set[str] = field(default_factory=set)
 
@@ -29,5 +29,5 @@ def earlier_tries(retry_of: str | None, report_of: Callable[[str], Report | None
                 earlier.confirmed[target.key] = (target.settled_at or report.finished_at).timestamp()
             elif target.key and any(span.counts and span.verdict not in HARMLESS for span in target.timeline):
                 earlier.may_have_written.add(target.key)
-        earlier.first_run, retry_of = retry_of, report.retry_of
+        earlier.first, retry_of = report, report.retry_of
     return earlier

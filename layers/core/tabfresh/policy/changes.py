@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from tabfresh.models.attempt import Attempt, Ending, Verdict
-from tabfresh.models.change import Course, Stage
+from tabfresh.models.change import Cause, Course, Publication, Stage
 from tabfresh.models.target import Outcome, Result, Target
 from tabfresh.policy import reasons, timing
 
@@ -12,7 +12,10 @@ OUTCOMES: dict[Verdict, Outcome] = {
     Verdict.LANDED: "confirmed",
     Verdict.NO_TRACE: "unknown",
     Verdict.CANCELLED: "cancelled",
+    Verdict.SUPERSEDED: "skipped",
 }
+# Each build is paid for, and a job that fails is mostly the file's fault.
+TRIES: dict[Cause, int] = {"upload": timing.MAX_ERRORS, "build": 2, "job": 2}
 STAGE_WORDS: dict[Stage, str] = {"building": "building the extract", "sent": "waiting for Tableau to take it in"}
 
 
@@ -31,6 +34,13 @@ def opened(target: Target, marker: str, now: float) -> Attempt:
         sent=True,
         course=Course("survey", now, luid=target.luid),
     )
+
+
+def goes_first(other: Target, target: Target) -> bool:
+    """Whether another run's publish to the same name is older, and still to come."""
+    if other.result or not (isinstance(other.change, Publication) and isinstance(target.change, Publication)):
+        return False
+    return (other.change.asked_at, other.run) < (target.change.asked_at, target.run)
 
 
 def course_of(attempt: Attempt) -> Course:
@@ -54,13 +64,13 @@ def later(attempt: Attempt, now: float, trouble: str | None = None, paused_until
     return replace(attempt, next_poll_at=max(now + gap, paused_until), trouble=trouble, throttled=paused_until > 0)
 
 
-def setback(attempt: Attempt, stage: Stage, note: str | None, now: float, tries: int = timing.MAX_ERRORS) -> Attempt:
+def setback(attempt: Attempt, stage: Stage, note: str | None, now: float, cause: Cause = "upload") -> Attempt:
     """Back to this stage, with a new upload session."""
-    errors = course_of(attempt).errors + 1
-    if errors >= tries:
-        return refused(attempt, reasons.change_kept_failing(errors, note), now)
+    errors = (*course_of(attempt).errors, cause)
+    if errors.count(cause) >= TRIES[cause]:
+        return refused(attempt, reasons.change_kept_failing(errors.count(cause), note), now)
     attempt = at(attempt, stage, now, errors=errors, session=None, offset=0, appending=False)
-    wait = attempt.watch.poll_min + timing.RETRY_STEP * (errors - 1)
+    wait = attempt.watch.poll_min + timing.RETRY_STEP * (errors.count(cause) - 1)
     return replace(attempt, next_poll_at=now + wait, trouble=note)
 
 
@@ -85,7 +95,7 @@ def followed(target: Target, attempt: Attempt, now: float) -> Target:
     if ending is None:
         return target
     result = Result(OUTCOMES.get(ending.verdict, "failed"), now, ending.evidence, ending.note)
-    replaces = target.replaces if course.evidence is None else _replaced(target, course)
+    replaces = target.replaces if course.file is None else _replaced(target, course)
     return replace(target, result=result, notes=(*target.notes, *course.notes), replaces=replaces, doing=None)
 
 

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tabfresh.models.attempt import Attempt, ItemRecord, Verdict
+from tabfresh.models.attempt import Attempt, Ending, ItemRecord, Verdict
+from tabfresh.models.change import Course
+from tabfresh.policy import publishing
 
 DURATIONS_KEPT = 10
 JOBS_KEPT = 20
@@ -16,10 +18,9 @@ def settle_jobs(record: ItemRecord, job_ids: Sequence[str]) -> ItemRecord:
 def with_attempt(record: ItemRecord, attempt: Attempt) -> ItemRecord:
     record = replace(record, attempt=attempt)
     job, ending = attempt.job, attempt.ending
-    if attempt.course and ending and ending.verdict is Verdict.LANDED:
-        durations = (*record.full_seconds, round(ending.at - attempt.opened_at + 1))
-        return replace(record, full_seconds=durations[-DURATIONS_KEPT:])
-    if attempt.course or not job or not ending:
+    if attempt.course and ending:
+        return _after_change(record, attempt, attempt.course, ending)
+    if not job or not ending:
         return record
     record = replace(record, seen=attempt.baseline, presumed_dead=attempt if ending.verdict is Verdict.DEAD else None)
     if job.via_bridge is not None:
@@ -31,6 +32,17 @@ def with_attempt(record: ItemRecord, attempt: Attempt) -> ItemRecord:
     if ending.verdict is Verdict.LANDED and attempt.began_at and not attempt.shared:
         record = _learn(record, attempt)
     return record
+
+
+def _after_change(record: ItemRecord, attempt: Attempt, course: Course, ending: Ending) -> ItemRecord:
+    if course.commit is None or ending.verdict is Verdict.REFUSED:
+        return record
+    others = [commit for commit in record.commits if commit.marker != course.commit.marker]
+    commits = (*others, replace(course.commit, evidence=course.evidence))[-publishing.COMMITS_KEPT :]
+    if ending.verdict is not Verdict.LANDED:
+        return replace(record, commits=commits, unrestored=publishing.merged(course.before, record.unrestored))
+    durations = (*record.full_seconds, round(ending.at - attempt.opened_at + 1))[-DURATIONS_KEPT:]
+    return replace(record, commits=commits, unrestored=None, full_seconds=durations)
 
 
 def _learn(record: ItemRecord, attempt: Attempt) -> ItemRecord:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 from urllib.parse import quote
 
-from tabfresh.models.change import Build, Details, Place, Publication
+from tabfresh.models.change import Build, Commit, Details, Place, Publication
 from tabfresh.models.content import Item, Kind
 from tabfresh.models.publishing import Workers, WorkerType
 from tabfresh.policy import descriptions
@@ -14,6 +14,7 @@ HYPER_TYPES = {"hyper", "dataengine"}
 # One worker's disk holds the source, its normalised copy and the extract, which can each be several times the first.
 LARGEST_SOURCE_GB: dict[WorkerType, float] = {"G.1X": 8, "G.2X": 14, "G.4X": 28, "G.8X": float("inf")}
 GB_FOR_EACH_EXECUTOR = 8
+COMMITS_KEPT = 30
 EMPTY = 'The source has no rows, so the data source was left as it is. Check the load, or set "allow_empty".'
 NOT_OUR_WORKBOOK = (
     'There is a workbook of this name that tabfresh did not publish. Choose another name, or set "overwrite".'
@@ -51,6 +52,25 @@ def connected(item: Item, connection_types: Collection[str], scheduled: bool) ->
         f"Tableau may refresh this data source from a database ({sign}), and a publish would cut it off. "
         'Refresh it instead, choose another name, or set "overwrite".'
     )
+
+
+def may_have_appended(publication: Publication, commits: Sequence[Commit]) -> bool:
+    forgotten = len(commits) == COMMITS_KEPT and all(commit.asked_at > publication.asked_at for commit in commits)
+    sent_before = forgotten or any(commit.marker == publication.marker for commit in commits)
+    return publication.mode == "append" and sent_before and not publication.resend
+
+
+def is_superseded(publication: Publication, commits: Sequence[Commit]) -> bool:
+    """Only appends can come in any order."""
+    later = [commit for commit in commits if commit.evidence and commit.asked_at > publication.asked_at]
+    return any({commit.mode, publication.mode} != {"append"} for commit in later)
+
+
+def merged(newer: Details | None, older: Details | None) -> Details | None:
+    if newer is None or older is None:
+        return newer or older
+    certification = older.certification if newer.certification is False else newer.certification
+    return Details(newer.description or older.description, tuple(dict.fromkeys(older.tags + newer.tags)), certification)
 
 
 def must_have_rows(publication: Publication, exists: bool) -> bool:

@@ -70,6 +70,14 @@ def marker_not_found(note: str | None) -> str:
     )
 
 
+def superseded() -> str:
+    return "A later request has published here since, and this one would undo it. If you want that, start a new run."
+
+
+def older_publish_first(run: str) -> str:
+    return f"run {run} has an older publish to the same name, which goes first"
+
+
 def details_not_set(reason: str) -> str:
     return f"It was published, but its description, tags or certification were not set. {reason} A retry sets them."
 

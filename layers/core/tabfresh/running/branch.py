@@ -7,8 +7,9 @@ from tabfresh import clock
 from tabfresh.aws.telemetry import logger
 from tabfresh.ledger.table import Row, retry_on_conflict
 from tabfresh.models.attempt import Attempt, ItemRecord
+from tabfresh.models.board import Board
 from tabfresh.models.target import Outcome, Result, Step, Target
-from tabfresh.policy import progress, reasons, reports, timing
+from tabfresh.policy import changes, progress, reasons, reports, timing
 from tabfresh.running import admission, gating, submitting, warning, watching
 from tabfresh.running.stack import Stack
 
@@ -41,20 +42,30 @@ def submit(stack: Stack, branch: Branch, gone_at: float) -> Step:
     if branch.is_behind(stored.value):
         return UNHEARD
     item = stack.ledger.items.get(branch.target)  # before the board: see `admission`
-    slot = stack.ledger.board.get().value.slots.get(branch.target)
-    target = stored.value
+    board, target = stack.ledger.board.get().value, stored.value
+    slot = board.slots.get(branch.target)
     idle = not (target.result or _attempt_of(stack, target, item.value)) and target.retry_at <= now < target.run_ends_at
     if slot and idle and not target.gated and now < progress.limit_at(target, now):
         if item.value.has_spent(slot.marker):
             admission.reclaim(stack, branch.target, slot)
         elif slot.run != branch.run:  # that run is about to open an attempt, which this one may share
             target = replace(target, retry_at=now + target.watch.poll_min)
+        elif older := _older_publish(stack, target, board):
+            admission.reclaim(stack, branch.target, slot)
+            admission.dispatch(stack)
+            target = progress.pause(target, now + target.watch.poll_max, reasons.older_publish_first(older), now)
         else:
             stored = submitting.use_slot(stack, stored, item, slot, gone_at)
             target, item = stored.value, stack.ledger.items.get(branch.target)
     if not idle:
         admission.leave_queue(stack, target, branch.turns)
     return _advance(stack, branch, stored, target, item.value)
+
+
+def _older_publish(stack: Stack, target: Target, board: Board) -> str | None:
+    """Its run. Slots are shared out by deadline and in turns, and the data must arrive in the order asked for."""
+    others = stack.ledger.targets.of_item(target.id, board.runs.keys() - {target.run}) if target.change else []
+    return min((other.run for other in others if changes.goes_first(other, target)), default=None)
 
 
 @retry_on_conflict

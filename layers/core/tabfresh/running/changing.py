@@ -18,24 +18,25 @@ LONGEST_STEP = 75  # no step is begun with less time left than this
 
 class LedgerJournal:
     def __init__(self, stack: Stack, row: Row[ItemRecord], gone_at: float) -> None:
-        self.row = row
-        self.gone_at = gone_at
+        self._row = row
+        self._gone_at = gone_at
         self._items = stack.ledger.items
 
-    def intend(self, attempt: Attempt) -> Attempt:
-        self.save(replace(attempt, next_poll_at=self.gone_at))
-        return attempt
+    @property
+    def record(self) -> ItemRecord:
+        return self._row.value
+
+    def intend(self, attempt: Attempt) -> None:
+        self.save(replace(attempt, next_poll_at=self._gone_at))
 
     def save(self, attempt: Attempt) -> None:
-        self.row = self._items.save(self.row, items.with_attempt(self.row.value, attempt))
+        self._row = self._items.save(self._row, items.with_attempt(self._row.value, attempt))
 
 
 def carry_on(stack: Stack, row: Row[ItemRecord], run: str | None, gone_at: float) -> ItemRecord:
     """Up to the commit, only the attempt's own run does the work. From there on, whoever finds it due."""
     journal = LedgerJournal(stack, row, gone_at)
-    while (
-        attempt := journal.row.value.open_attempt()
-    ) and attempt.next_poll_at <= clock.now() < gone_at - LONGEST_STEP:
+    while (attempt := journal.record.open_attempt()) and attempt.next_poll_at <= clock.now() < gone_at - LONGEST_STEP:
         owner = stack.ledger.targets.get(attempt.run, attempt.item_id).value
         committed = changes.course_of(attempt).stage in AFTER_COMMIT
         if owner.result and not committed:
@@ -47,7 +48,7 @@ def carry_on(stack: Stack, row: Row[ItemRecord], run: str | None, gone_at: float
             journal.save(_step(stack, owner, attempt, journal))
         else:
             break
-    return journal.row.value
+    return journal.record
 
 
 def _step(stack: Stack, owner: Target, attempt: Attempt, journal: LedgerJournal) -> Attempt:
