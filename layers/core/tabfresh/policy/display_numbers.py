@@ -1,0 +1,93 @@
+"""What one cell of display text could mean as a number, under each decimal mark."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+
+MARKS = frozenset(".,")
+LONGEST_CELL = 64
+LONGEST_UNGROUPED = 15  # Tableau's floats hold no more digits, so a longer run is an id
+TELLING_PLACES = 5  # no version or month.year has as many
+SPACES = " \u00a0\u202f\u2009"
+APOSTROPHES = "'\u2019"
+
+# Letters are listed, because the M of "1.2 M$" is a magnitude.
+UNIT = r"%|(?:US|CA?|AU?|NZ|HK|NT|MX|R|S)?\$|(?:CN|JP)?¥|[£฿\u20a0-\u20c0\uffe5]|CHF|Kč|zł|kr\.?"
+SIGN = r"[-+\u2212(]"
+NUMBER = re.compile(
+    rf"(?P<outer>{SIGN})?(?:(?P<before>{UNIT})\s?)?(?P<inner>{SIGN})?"
+    rf"(?P<digits>[0-9](?:[0-9.,{SPACES}{APOSTROPHES}]*[0-9])?)"
+    rf"(?P<early>\))?(?:\s?(?P<after>{UNIT}))?(?P<late>\))?"
+)
+
+
+def _digits_pattern(mark: str, other: str) -> re.Pattern[str]:
+    thousands = rf"[1-9][0-9]{{0,2}}(?P<by>[{other}{SPACES}{APOSTROPHES}])[0-9]{{3}}(?:(?P=by)[0-9]{{3}})*"
+    indian = r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else ""
+    return re.compile(rf"(?P<whole>0|[1-9][0-9]*|{thousands}{indian})(?:[{mark}](?P<places>[0-9]+))?")
+
+
+DIGITS = {".": _digits_pattern(".", ","), ",": _digits_pattern(",", ".")}
+NOT_A_DIGIT = re.compile("[^0-9]")
+IP_ADDRESS = re.compile(r"(?:(?:25[0-5]|2[0-4][0-9]|1?[0-9]{1,2})(?:\.|$)){4}")
+MONTH_AND_YEAR = re.compile(r"(?:[1-9]|1[0-2])\.(?:19|20)[0-9]{2}")
+# A list such as 101,102,103 does not start with a shorter group.
+MILLIONS = re.compile(r"[0-9]{1,2}[.,][0-9]+[.,]")
+
+
+@dataclass(frozen=True, slots=True)
+class Number:
+    sign: str  # "", "+", "-" or "("
+    unit: str | None
+    digits: str
+    readings: dict[str, tuple[str, str]]  # by each decimal mark that fits: the whole part and the decimal places
+
+    @property
+    def resembles_label(self) -> bool:
+        if self.unit:
+            return False
+        return self.sign == "(" or bool(IP_ADDRESS.fullmatch(self.digits) or MONTH_AND_YEAR.fullmatch(self.digits))
+
+    @property
+    def proves_mark(self) -> bool:
+        """A bare 1.5 or 1,5 proves nothing: it may be a version or a list."""
+        if len(self.readings) > 1:
+            return False
+        ((whole, places),) = self.readings.values()
+        if self.unit or self.sign in ("-", "+") or len(places) >= TELLING_PLACES:
+            return True
+        if places:
+            return not whole.isdigit()
+        return bool(MILLIONS.match(whole)) and not IP_ADDRESS.fullmatch(whole)
+
+    def value(self, mark: str) -> Decimal:
+        whole, places = self.readings[mark]
+        exponent = len(places) + (2 if self.unit == "%" else 0)
+        # Built from text, because arithmetic would round to the context's precision.
+        size = Decimal(f"{NOT_A_DIGIT.sub('', whole)}{places}E-{exponent}")
+        return size.copy_negate() if self.sign in ("-", "(") and size else size
+
+
+def number_in(text: str) -> Number | None:
+    found = NUMBER.fullmatch(text) if len(text) <= LONGEST_CELL else None
+    if not found:
+        return None
+    outer, before, inner, digits, early, after, late = found.groups("")
+    sign, unit = (outer + inner).replace("\u2212", "-"), before or after or None
+    if len(sign) > 1 or (before and after) or early + late != (")" if sign == "(" else ""):
+        return None
+    readings = {
+        mark: (parts["whole"], parts["places"] or "")
+        for mark, pattern in DIGITS.items()
+        if (parts := pattern.fullmatch(digits))
+    }
+    if not readings or (not unit and _is_id_or_phone(sign, digits)):
+        return None
+    return Number(sign, unit, digits, readings)
+
+
+def _is_id_or_phone(sign: str, digits: str) -> bool:
+    if digits.isdigit():
+        return sign == "+" or len(digits) > LONGEST_UNGROUPED
+    # Locales group with no-break spaces. People type ordinary ones.
+    return MARKS.isdisjoint(digits) and (sign == "+" or " " in digits)
