@@ -1,0 +1,92 @@
+"""The drains in a Bridge client's log. Only line numbers, times and outcomes leave it: it may hold secrets."""
+
+import io
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from tabfresh.models.inputs import BadInput
+
+LONGEST_PIECE = 1 << 20
+OVERLAP = 1_000
+EQUALS = r"(?:=|\\u003[dD])"  # some JSON writers escape it
+# Searching the text serves plain lines, JSON lines, and either one wrapped by a container runtime.
+EVENT = re.compile(
+    rf"enableDraining{EQUALS}(?:(?P<began>[Tt]rue; beginning graceful drain)|[Ff]alse)"
+    rf"|BridgeDrainMetrics:.{{0,500}}?\boutcome{EQUALS}(?P<outcome>[a-z_]{{1,40}})(?=[^a-z_])"
+)
+TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?")
+NOT_UTF8 = ("\x1f\ufffd", "PK\x03\x04", "\ufffd\ufffd")  # how gzip, zip and UTF-16 start, once decoded
+
+
+@dataclass(frozen=True)
+class Place:
+    line: int
+    time: str | None
+
+
+@dataclass
+class Drain:
+    outcome: str  # Bridge's own word, "disabled", or "unfinished" when no outcome line follows
+    began: Place | None = None
+    ended: Place | None = None
+
+
+def drains_in(path: Path) -> list[Drain]:
+    drains: list[Drain] = []
+    for event, place in _events(path):
+        if event["began"]:
+            drains.append(Drain("unfinished", began=place))
+        elif not event["outcome"]:
+            drains.append(Drain("disabled", ended=place))
+        elif drains and not drains[-1].ended:
+            drains[-1].outcome, drains[-1].ended = event["outcome"], place
+        else:
+            drains.append(Drain(event["outcome"], ended=place))
+    return drains
+
+
+def account_of(drain: Drain) -> str:
+    start = f"Draining began at {_where(drain.began)}" if drain.began else "A drain began before this log does"
+    if not drain.ended:
+        return (
+            f"{start} and has no outcome line. Unless it is still going or the log is cut short, "
+            "the client was killed first: check the grace period."
+        )
+    end = _where(drain.ended)
+    return {
+        "disabled": f"Draining did not begin: it was off (enableDraining=false) at {end}.",
+        "natural": f"{start} and ended natural at {end}: its refreshes finished.",
+        "wait_elapsed": f"{start} and ended wait_elapsed at {end}: the timeout cut refreshes off. Raise it.",
+    }.get(drain.outcome, f"{start} and ended {drain.outcome} at {end}, an outcome that tabfresh does not know.")
+
+
+def _where(place: Place) -> str:
+    return f"line {place.line}" + (f" ({place.time})" if place.time else "")
+
+
+def _events(path: Path) -> Iterator[tuple[re.Match[str], Place]]:
+    """At most one a line. A very long line is read in pieces."""
+    line, carried, last_found = 1, "", 0
+    for piece in _pieces(path):
+        text = carried + piece
+        if "Drain" in text and line > last_found and (event := EVENT.search(text)):
+            time, last_found = TIME.search(text), line
+            yield event, Place(line, time[0] if time else None)
+        line, carried = (line + 1, "") if piece.endswith("\n") else (line, text[-OVERLAP:])
+
+
+def _pieces(path: Path) -> Iterator[str]:
+    try:
+        with io.TextIOWrapper(sys.stdin.buffer if str(path) == "-" else path.open("rb"), "utf-8", "replace") as log:
+            piece = log.readline(LONGEST_PIECE)
+            if piece.startswith(NOT_UTF8):
+                raise BadInput(f"{path} is compressed, or not UTF-8. Pipe it through zcat or iconv to `--log -`.")
+            while piece:
+                yield piece
+                piece = log.readline(LONGEST_PIECE)
+            yield "\n"  # the last line may have no end
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}. Check the path.") from None
