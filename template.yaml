@@ -28,6 +28,11 @@ Parameters:
     AllowedPattern: "([a-z0-9][a-z0-9.-]+(,[a-z0-9][a-z0-9.-]+)*)?"
     ConstraintDescription: must be bucket names with commas between them, and no spaces or s3://
     Description: Comma-separated buckets that publishes and templates may be read from. With none, only uploads can be.
+  AllowEdits:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Whether a request may rename, move, retag or delete content, after a preview.
   TakeEventsWithNoSite:
     Type: String
     Default: "true"
@@ -89,6 +94,7 @@ Globals:
         TABFRESH_SECRET: !Ref TableauSecretName
         TABFRESH_SERVER: !Ref TableauServer
         TABFRESH_SITE: !Ref TableauSite
+        TABFRESH_ALLOW_EDITS: !Ref AllowEdits
         TABFRESH_SOURCE_BUCKETS: !Ref SourceBuckets
         TABFRESH_QUEUE_ARN: !GetAtt TriggerQueue.Arn
         TABFRESH_DEAD_LETTER_ARN: !GetAtt DeadLetters.Arn
@@ -159,6 +165,10 @@ Resources:
             Status: Enabled
             ExpirationInDays: 8
             AbortIncompleteMultipartUpload: {DaysAfterInitiation: 1}
+          - Id: reads  # its reader deletes one at once, unless it is interrupted
+            Prefix: reads/
+            Status: Enabled
+            ExpirationInDays: 1
           - Id: reports
             Prefix: reports/
             Status: Enabled
@@ -236,7 +246,7 @@ Resources:
       Name: !Sub ${AWS::StackName}-run-requested
       EventPattern:
         source: [tabfresh]
-        detail-type: [Run Requested, Table Loaded]
+        detail-type: [Run Requested, Table Loaded, Drain Requested, Resume Requested]
         detail:
           site: [!Ref TableauSite, !Ref AWS::StackName]
       Targets:
@@ -249,7 +259,7 @@ Resources:
       Name: !Sub ${AWS::StackName}-run-requested-no-site
       EventPattern:
         source: [tabfresh]
-        detail-type: [Run Requested, Table Loaded]
+        detail-type: [Run Requested, Table Loaded, Drain Requested, Resume Requested]
         detail:
           site: [{exists: false}]
       Targets:
@@ -561,7 +571,11 @@ Resources:
       Policies:
         - !Ref UseLedger
         - !Ref StartRuns
+        - !Ref WakeBranches
         - Statement:
+            - Effect: Allow
+              Action: states:StartExecution
+              Resource: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}-drain
             - Effect: Allow
               Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
               Resource: !GetAtt TriggerQueue.Arn
@@ -673,6 +687,109 @@ Resources:
               Resource:
                 - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${AWS::StackName}-run:*
                 - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${AWS::StackName}-run/*
+
+  # ---- Draining a pool, and reading the site ----
+
+  Drain:
+    Type: AWS::Serverless::Function
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-drain
+      CodeUri: functions/drain/
+      Timeout: 300
+      VpcConfig: !If
+        - InVpc
+        - {SubnetIds: !Split [",", !Ref SubnetIds], SecurityGroupIds: !Split [",", !Ref SecurityGroupIds]}
+        - !Ref AWS::NoValue
+      Policies:
+        - !Ref UseLedger
+        - !Ref UseTableau
+        - !Ref WakeBranches
+        - !Ref SendAlerts
+        - !Ref SendEvents
+        - Statement:
+            - Effect: Allow
+              Action: [s3:GetObject, s3:PutObject]
+              Resource: !Sub ${Bucket.Arn}/reports/drains/*
+            - Effect: Allow
+              Action: s3:ListBucket
+              Resource: !GetAtt Bucket.Arn
+
+  Draining:
+    Type: AWS::Serverless::StateMachine
+    Properties:
+      Name: !Sub ${AWS::StackName}-drain
+      DefinitionUri: statemachines/drain.asl.json
+      DefinitionSubstitutions:
+        Invoke: !Sub arn:${AWS::Partition}:states:::lambda:invoke
+        DrainArn: !GetAtt Drain.Arn
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: lambda:InvokeFunction
+              Resource: !GetAtt Drain.Arn
+
+  DrainerPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Drain and reopen pools. For whatever redeploys Bridge.
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: cloudformation:DescribeStacks
+            Resource: !Ref AWS::StackId
+          - Effect: Allow
+            Action: lambda:InvokeFunction
+            Resource: !GetAtt Drain.Arn
+          - Effect: Allow
+            Action: [states:StartExecution, states:DescribeExecution]
+            Resource:
+              - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}-drain
+              - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${AWS::StackName}-drain:*
+          - Effect: Allow
+            Action: [s3:GetObject, s3:ListBucket]
+            Resource: [!GetAtt Bucket.Arn, !Sub "${Bucket.Arn}/reports/*"]
+          - Effect: Allow
+            Action: dynamodb:GetItem
+            Resource: !GetAtt Ledger.Arn
+            Condition:
+              ForAllValues:StringLike: {"dynamodb:LeadingKeys": [BOARD]}
+
+  Read:
+    Type: AWS::Serverless::Function
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-read
+      CodeUri: functions/read/
+      Timeout: 300
+      MemorySize: 2048  # a listing's XML is held whole
+      VpcConfig: !If
+        - InVpc
+        - {SubnetIds: !Split [",", !Ref SubnetIds], SecurityGroupIds: !Split [",", !Ref SecurityGroupIds]}
+        - !Ref AWS::NoValue
+      Policies:
+        - !Ref UseLedger
+        - !Ref UseTableau
+        - Statement:
+            - Effect: Allow
+              Action: s3:PutObject
+              Resource: !Sub ${Bucket.Arn}/reads/*
+
+  ReaderPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: List content and read any view's data, with the rights of the stack's Tableau user.
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: cloudformation:DescribeStacks
+            Resource: !Ref AWS::StackId
+          - Effect: Allow
+            Action: lambda:InvokeFunction
+            Resource: !GetAtt Read.Arn
+          - Effect: Allow
+            Action: [s3:GetObject, s3:DeleteObject]
+            Resource: !Sub ${Bucket.Arn}/reads/*
 
   # ---- Building extracts ----
 
@@ -1336,6 +1453,12 @@ Outputs:
   CallerPolicyArn:
     Description: Attach this to whatever starts runs.
     Value: !Ref CallerPolicy
+  DrainerPolicyArn:
+    Description: Attach this to whatever redeploys Bridge.
+    Value: !Ref DrainerPolicy
+  ReaderPolicyArn:
+    Description: Attach this to whoever may list content and read any view's data.
+    Value: !Ref ReaderPolicy
   BuilderRole:
     Description: The role of the Glue job, for Lake Formation grants and other accounts' bucket policies.
     Value: !Ref BuildRole

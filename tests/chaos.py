@@ -1,5 +1,6 @@
 """A random night, in which everything that can go wrong sometimes does. One seed gives one night, exactly."""
 
+import json
 import random
 from collections import Counter
 from functools import partial
@@ -9,6 +10,7 @@ from botocore.exceptions import ClientError
 
 from tabfresh.operations import upload
 from tabfresh_sandbox.lambdas import Killed
+from tabfresh_simulator.bridge import Client
 from tabfresh_simulator.content import BUSY, NOT_ALLOWED, Fate
 from tabfresh_simulator.faults import Fault
 from tests import promises
@@ -40,6 +42,7 @@ SWITCHES = {
     "wait_stated_in": ["detail", "header", "nowhere"],
     "largest_page": [1000, 7],
     "upstream_reaches_through": [True, False],
+    "cut_off_reported": [True, False],
     "publishes_as_job": [True, True, False],
     "publish_seconds": [1, 100],
     "new_item_lag": [0, 20],
@@ -68,6 +71,7 @@ class Night:
             self.items = [self._add_item(number) for number in range(self.dice.randint(4, 8))]
             self._add_lineage()
             self._add_lake()
+            world.site.backgrounder.bridge.clients = [Client(name, 50, self.dice.choice([None, 60])) for name in "ab"]
             trigger = {"event": {"source": ["load"]}, "request": self._request(), "min_gap": self.dice.choice([1, 400])}
             pools = {name: {"slots": self.dice.randint(1, 3)} for name in ("bridge", "server")}
             world.apply(pools=pools, triggers={"load": trigger})
@@ -75,6 +79,7 @@ class Night:
             self._add_tableau_faults()
             happenings = [self._start] * self.dice.randint(2, 4) + [self._fire] * self.dice.randint(0, 4)
             happenings += [self._publish] * self.dice.randint(0, 3)
+            happenings += [self._drain] * self.dice.choice([0, 0, 1, 2])
             happenings += [self._stop] * self.dice.randint(0, 1) + [
                 self._scheduled_refresh,
                 self._edit,
@@ -160,6 +165,24 @@ class Night:
         for _ in range(self.dice.randint(1, 3)):
             self.injected["event"] += 1
             self.world.fire("load", at)
+
+    def _drain(self):
+        self.injected["drain"] += 1
+        name, timeout, forgotten = (
+            f"drain-{self.injected['drain']}",
+            self.dice.choice([60, 1800]),
+            self.dice.random() < 0.2,
+        )
+        self.world.client.stack.drains.start(name, json.dumps({"pool": "bridge", "timeout": timeout, "hold": 600}))
+        self.world.clock.spawn(partial(self._redeploy, name, forgotten))
+
+    def _redeploy(self, name, forgotten):
+        world, bridge = self.world, self.world.site.backgrounder.bridge
+        world.until(lambda: not world.client.stack.drains.describe(name).running, step=10)
+        for client in bridge.clients:
+            world.restart(client, grace=self.dice.choice([1, 100]))
+        if not forgotten:
+            world.put_event("tabfresh", "Resume Requested", {"pool": "bridge", "drain": name})
 
     def _stop(self):
         if running := [run for run in self.world.executions() if self.world.execution(run).running]:

@@ -117,6 +117,20 @@ def never_over_the_cap(world, reports):
             yield f"{name} had {peak(jobs)} refreshes at once, over its cap of {cap}"
 
 
+def drained_means_drained(world, reports):
+    """From the end of a drain until it is reopened, nothing of ours starts; after a natural one, nothing runs."""
+    pools = {(report.run, target.id): target.pool for report in reports for target in report.targets}
+    for name, (hold, written_at) in world.witness.holds.items():
+        drain = world.client.stack.documents.drain_report(name)
+        if drain is None or drain.outcome == "resumed":
+            continue
+        start, end = drain.finished_at.timestamp(), written_at if hold.get("reopened") else hold["expires_at"]
+        named = {job.id for job in drain.still_running}
+        for send in (send for send in world.witness.sends if send.job and pools[send.run, send.item_id] == drain.pool):
+            if send.item_id not in named and send.job.created_at < end and (send.job.ended_at or end) > start:
+                yield f"{send.run} ran {send.job.item.name} while {name} held its pool"
+
+
 def nothing_resent_on_a_guess(world, reports):
     yield from (f"{call} was sent with no intent in the ledger" for call in world.witness.unannounced)
     sends = [send for send in world.witness.sends if send.status != 401]
@@ -192,6 +206,7 @@ CHECKS = (
     upstream_first,
     published_whole,
     never_over_the_cap,
+    drained_means_drained,
     nothing_resent_on_a_guess,
     nothing_silent,
     no_trigger_lost,
@@ -205,7 +220,8 @@ def broken(world):
     def at_rest():
         board, agenda = world.ledger.glance()
         waiting = any(state.wanted > state.started for state in agenda.triggers.values())
-        return not (board.slots or board.runs or waiting or world.sandbox.events.in_flight)
+        draining = any(not hold.reopened for hold in board.holds.values())
+        return not (board.slots or board.runs or draining or waiting or world.sandbox.events.in_flight)
 
     for run in world.executions():
         world.finish(run)

@@ -32,6 +32,7 @@ class Witness:
         self.sends = []
         self.commits = {}  # each attempt that was about to commit an upload, by the upload's name in the simulator
         self.unannounced = []  # changes sent with no intent in the ledger
+        self.holds = {}  # by drain: its hold as last written, and when
         self.events = []
         self.leaks = []
         self.crashes = []
@@ -74,6 +75,15 @@ class Witness:
                 self._see_course(invocation, attempt, course)
             elif attempt.get("sent") and attempt["opened_at"] >= invocation.started_at and "job" not in attempt:
                 self._intents[invocation.aws_request_id] = attempt
+        elif kind == "BOARD":
+            holds = json.loads(row["body"]["S"]).get("holds", {})
+            self.holds.update(
+                {
+                    name: (hold, self._world.now)
+                    for name, hold in holds.items()
+                    if hold != self.holds.get(name, [None])[0]
+                }
+            )
         elif kind == "TARGETS" and (result := json.loads(row["body"]["S"]).get("result")):
             self.outcomes.setdefault((name, row["sk"]["S"]), set()).add(result["outcome"])
 
@@ -118,5 +128,6 @@ class Witness:
 
 
 def _role_of(call):
-    """The sandbox does not tell its two state machines apart."""
-    return "Harvesting" if call.params.get("FunctionName", "").endswith("-harvest") else call.caller
+    """The sandbox does not tell its state machines apart."""
+    function = call.params.get("FunctionName", "").rpartition("-")[2]
+    return {"harvest": "Harvesting", "drain": "Draining"}.get(function, call.caller)

@@ -4,8 +4,6 @@ import json
 from contextlib import ExitStack
 from datetime import UTC, datetime
 
-from tabfresh.aws.executions import Executions
-from tabfresh.aws.functions import ask
 from tabfresh.models.config import Config, parse_config
 from tabfresh_builder.listing import split
 from tabfresh_sandbox import open_sandbox
@@ -26,13 +24,21 @@ def iso(seconds):
 
 
 class World(ExitStack):
-    def __init__(self, seed=0, app=False, settings=None, tls=None, start=START, **switches):
+    def __init__(self, seed=0, app=False, settings=None, tls=None, start=START, edits=False, **switches):
         super().__init__()
         self.clock = VirtualClock(start, seed)
         self.site = Site(Switches(**switches), self.clock.time, seed)
         self.server = self.enter_context(Server(self.site, tls=tls))
         self.secret = (self.server.app_settings() if app else self.server.token_settings()) | (settings or {})
-        self.sandbox = self.enter_context(open_sandbox(self.clock, self.secret, seed, SourceBuckets="lake,templates"))
+        self.sandbox = self.enter_context(
+            open_sandbox(
+                self.clock,
+                self.secret,
+                seed,
+                SourceBuckets="lake,templates",
+                **({"AllowEdits": "true"} if edits else {}),
+            )
+        )
         self.client = self.sandbox.client
         self.ledger = self.client.stack.ledger
         self.interceptors = self.sandbox.traffic.interceptors
@@ -115,7 +121,7 @@ class World(ExitStack):
         return self.config.pool_sizes
 
     def apply(self, **config):
-        ask(self.client.stack.clients, "tabfresh-configure", {"apply": config})
+        self.client.stack.ask("configure", {"apply": config})
         self.config = parse_config(config)
 
     def put_event(self, source, detail_type, detail, at=None):
@@ -150,6 +156,15 @@ class World(ExitStack):
         self.site.catch_up()
         return [(write.mode, write.file.read_bytes()) for write in self.site.publisher.writes]
 
+    def restart(self, client, grace):
+        """As a container runtime does: SIGTERM, SIGKILL after the grace period, and a new container."""
+        bridge, kill_at = self.site.backgrounder.bridge, self.now + grace
+        self.site.catch_up()
+        bridge.terminate(client, self.now)
+        self.until(lambda: self.site.catch_up() or client.state == "down" or self.now >= kill_at)
+        bridge.kill(client, self.now)
+        bridge.start(client)
+
     def stand_in_for_hyper(self, seconds=90):
         """For tests of what follows a build, which real Hyper would make slow. The "extract" is the order itself."""
 
@@ -180,8 +195,7 @@ class World(ExitStack):
 
     def harvest(self):
         """How the harvest's execution ended."""
-        stack = self.client.stack
-        harvests = Executions(stack.clients, stack.settings.state_machine_arn.replace("-run", "-harvest"))
+        harvests = self.client.stack.harvests
         name = f"harvest-{self.now:.0f}"
         harvests.start(name, "{}")
         self.until(lambda: not harvests.describe(name).running, step=5)

@@ -32,7 +32,7 @@ def test_apply_shows_the_difference_and_stores_it(world, cli, tmp_path):
     cli("apply", SAMPLE)
     assert (rules(world), world.board().pool_sizes) == (
         ["any-table", "clicks", "finance-load", "orders"],
-        {"bridge": 8, "server": 10, "publish": 10, "finance": 2},
+        {"bridge": 8, "server": 10, "publish": 10, "edit": 10, "finance": 2},
     )
     assert "No change" in cli("apply", SAMPLE).err
     edited = SAMPLE.read_text().replace("slots: 8", "slots: 9").replace("clicks: ", "taps: ")

@@ -54,7 +54,7 @@ def run(cli, file):
 @pytest.fixture
 def history(monkeypatch):
     pools = {}
-    stacks = {"prod": SimpleNamespace(durations=lambda pool: pools.get(pool, []))}
+    stacks = {"prod": SimpleNamespace(pools=SimpleNamespace(durations=lambda pool: pools.get(pool, [])))}
     monkeypatch.setattr(bridge_config, "Tabfresh", stacks.get)
     return pools
 
@@ -228,7 +228,9 @@ def test_an_edit_made_meanwhile_is_kept(run, file, monkeypatch):
         file.write_text(WITHOUT)
         return [100]
 
-    monkeypatch.setattr(bridge_config, "Tabfresh", lambda stack: SimpleNamespace(durations=durations))
+    monkeypatch.setattr(
+        bridge_config, "Tabfresh", lambda stack: SimpleNamespace(pools=SimpleNamespace(durations=durations))
+    )
     assert (run("--pool", "onprem", "--timeout", "suggested").code, file.read_text()) == (2, WITHOUT)
 
 

@@ -35,28 +35,53 @@ def test_only_functions_that_speak_to_tableau_can_read_the_secret_or_the_session
     assert len(list(permissions.Roles(world).denials({(caller, *need) for need in needs}))) == 2
 
 
-def test_the_callers_policy_covers_the_python_api(world, monkeypatch):
+def start_follow_stop_and_retry(world, folder):
+    (folder / "a.hyper").write_bytes(b"an extract")
+    run = world.client.start({"refresh": [{"project": "P"}], "publish": [{"datasource": "P/A", "source": str(folder)}]})
+    world.sleep(20)
+    world.client.progress(run)
+    world.ledger.glance()
+    world.client.stack.executions.latest(5)
+    world.client.stop(run, cancel_jobs=True)
+    world.client.wait(run)
+    world.client.wait(world.client.retry(run))
+
+
+def drain_and_resume(world, folder):
+    world.client.pools.keep_closed(world.client.pools.drain("bridge").drain)
+    world.client.pools.resume("bridge")
+    world.client.pools.durations("bridge")
+
+
+def read(world, folder):
+    world.client.content.datasources()
+
+
+@pytest.mark.parametrize(
+    ("policy", "use", "actions"),
+    [
+        ("CallerPolicy", start_follow_stop_and_retry, 10),
+        ("DrainerPolicy", drain_and_resume, 6),
+        ("ReaderPolicy", read, 3),
+    ],
+)
+def test_each_policy_covers_its_part_of_the_python_api(world, monkeypatch, tmp_path, policy, use, actions):
     world.site.add("P/Sales", seconds=200)
     needs, make_call = set(), BaseClient._make_api_call
     callers = world.client.stack.clients
 
     def record(client, operation, params):
         service = client.meta.service_model.service_name
-        if client is vars(callers).get(service):
-            needs.update(("CallerPolicy", *need) for need in permissions.needed(service, operation, params))
+        if client in vars(callers).values():
+            named = {"FunctionName": permissions.arn(service, f"function:{params.get('FunctionName')}")}
+            needed = permissions.needed(service, operation, params | named if operation == "Invoke" else params)
+            needs.update((policy, *need) for need in needed)
         return make_call(client, operation, params)
 
     with monkeypatch.context() as patches:
         patches.setattr(BaseClient, "_make_api_call", record)
-        run = world.client.start({"refresh": [{"project": "P"}]})
-        world.sleep(20)
-        world.client.progress(run)
-        world.ledger.glance()
-        world.client.stack.executions.latest(5)
-        world.client.stop(run, cancel_jobs=True)
-        world.client.wait(run)
-        world.client.wait(world.client.retry(run))
-    assert len({need[1] for need in needs}) == 9
+        use(world, tmp_path)
+    assert len({need[1] for need in needs}) == actions
     assert list(permissions.Roles(world).denials(needs)) == []
 
 

@@ -203,3 +203,21 @@ def test_a_lost_chunk_does_not_use_up_a_failed_jobs_second_try(world):
     world.site.faults.add(Fault("dropped", "append"))
     world.site.publisher.failures.append("The backgrounder restarted.")
     assert publish(world).outcome == "confirmed"
+
+
+def test_a_session_that_expires_as_a_403_during_the_build_is_renewed(make_world):
+    world = prepared(make_world(session_seconds=400, expired_session_status=403))
+    world.sandbox.glue.start_up_seconds = 600
+    assert publish(world, mode="append").outcome == "confirmed"
+
+
+def test_an_older_run_goes_first_even_if_it_is_planned_later(world):
+    def plan_slowly(call, proceed):
+        if call.caller == "Plan" and call.invocation.event["run"] == "run-1" and call.service == "tableau":
+            world.sleep(20)
+        return proceed()
+
+    world.intercept(plan_slowly)
+    first = world.start_raw({"publish": [{"datasource": "P/Orders", "rows": ROWS}]})
+    world.sleep(1)
+    assert (publish(world).outcome, world.finish(first).status) == ("confirmed", "succeeded")

@@ -28,3 +28,11 @@ def test_a_sample_event_under_the_sample_configuration(world, path):
     world.sleep(10)
     (run,) = world.executions()
     assert world.finish(run).status == "succeeded"
+
+
+def test_the_sample_events_drain_and_reopen_a_pool(world):
+    for name, reopened in (("drain", False), ("resume", True)):
+        entry = json.loads((EVENTS / f"draining/{name}-requested.json").read_bytes())
+        world.put_event(entry["Source"], entry["DetailType"], entry["Detail"])
+        world.sleep(10)
+        assert [hold.reopened for hold in world.board().holds.values()] == [reopened]

@@ -178,3 +178,18 @@ def test_a_refused_renewal_fails_targets_only_if_it_lasts(world, refusals, outco
     run = world.start(max_concurrency=1)
     world.site.faults.add(Fault("signed_out", "item"), Fault("403", "sign_in", times=refusals))
     assert world.finish(run).counts == {outcome: 3}
+
+
+def test_a_session_that_expires_as_a_403_just_before_a_submit_fails_nothing(make_world):
+    world = make_world(session_seconds=400, session_idle_seconds=400, expired_session_status=403)
+    world.site.add("P/Sales")
+    world.run(preview=True)
+    world.sleep(300)
+
+    def stall(call, proceed):
+        if call.service == "tableau" and call.params["url"].endswith("/refresh") and not world.calls("refresh"):
+            world.sleep(80)
+        return proceed()
+
+    world.intercept(stall)
+    assert (world.one().outcome, [call.status for call in world.calls("refresh")]) == ("confirmed", [403, 202])

@@ -54,6 +54,12 @@ def test_a_packaged_template_in_s3_waits_for_a_refresh_and_is_replaced_by_the_ne
     assert world.alerts() == []
 
 
+def test_a_data_source_that_is_not_listed_yet_is_waited_for(world):
+    world.site.switches.publishes_as_job, world.site.switches.new_item_lag = False, 60
+    report = world.run_request(publish=[{"datasource": "P/Orders", "rows": ROWS}], workbooks=[copy()])
+    assert report.counts == {"confirmed": 2}
+
+
 def test_it_is_skipped_when_its_data_is_not_confirmed(world):
     world.site.add("P/Orders", fates=[Fate("refused", NOT_ALLOWED)])
     for request in ({"refresh": [{"datasource": "P/Orders"}]}, {"publish": [{"datasource": "P/Orders", "rows": ROWS}]}):

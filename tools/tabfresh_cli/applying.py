@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 
 from tabfresh.client import Tabfresh
 from tabfresh_cli.config_file import read_config
-from tabfresh_cli.connection import StackName, ask_stack
+from tabfresh_cli.connection import StackName
 from tabfresh_cli.terminal import plain, progress, results
 
 STYLES = {"+": "green", "-": "red", "@": "dim"}
@@ -30,7 +30,7 @@ def apply(
     if check:
         print("\n".join(_lines(wanted)))
         return
-    before = ask_stack(Tabfresh(stack), "configure", {} if dry_run else {"apply": wanted})
+    before = Tabfresh(stack).stack.ask("configure", {} if dry_run else {"apply": wanted})
     difference = list(difflib.unified_diff(_lines(before), _lines(wanted), "stored", str(file), lineterm=""))
     for line in difference:
         results.print(plain(line, STYLES.get(line[:1], "")), soft_wrap=True)

@@ -70,7 +70,7 @@ def bridge_config(
     _check_timeout(timeout, pool)
     before = after = bridge_file.load(file)
     drains = drains_in(log) if log else None
-    suggestion = None if pool is None else suggest(pool, Tabfresh(stack).durations(pool))
+    suggestion = None if pool is None else suggest(pool, Tabfresh(stack).pools.durations(pool))
     seconds = _seconds(timeout, suggestion)
     if setting := enable or disable or seconds is not None:
         switch = enable if enable or disable else None

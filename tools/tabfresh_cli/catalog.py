@@ -13,7 +13,7 @@ from tabfresh.models.inputs import BadInput
 from tabfresh.models.request import parse_request
 from tabfresh_cli import warehouse
 from tabfresh_cli.config_file import read_config
-from tabfresh_cli.connection import AsJson, ConfigFile, Local, StackName, ask_stack, connect
+from tabfresh_cli.connection import AsJson, ConfigFile, Local, StackName, connect
 from tabfresh_cli.following import harvest_now
 from tabfresh_cli.publishing import DatasourcePath, Overwrite
 from tabfresh_cli.rendering import print_json, print_rows
@@ -98,7 +98,7 @@ def impact(
     """Show the data sources, flows and workbooks that a table feeds, and their owners."""
     parse_request({"refresh": [{"table": table}]})
     with connect(stack, local, read_config(config) if config else None) as client:
-        found = ask_stack(client, "harvest", {"impact": table})
+        found = client.stack.ask("harvest", {"impact": table})
     if as_json:
         print_json(found)
         return

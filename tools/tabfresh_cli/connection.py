@@ -5,11 +5,10 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from tabfresh.aws.functions import ask
 from tabfresh.client import Tabfresh
 from tabfresh.models.config import Config
 from tabfresh.models.inputs import BadInput
@@ -76,11 +75,7 @@ def connect(stack: str, local: bool, config: Config | None) -> Iterator[Tabfresh
     if not local:
         yield Tabfresh(stack)
         return
-    with open_sandbox(RealClock(), site_from_environment()) as sandbox:
+    with open_sandbox(RealClock(), site_from_environment(), AllowEdits="true") as sandbox:
         if config:  # a schedule must not fire in the middle of someone's local run
-            ask_stack(sandbox.client, "configure", {"apply": config.to_data() | {"triggers": {}}})
+            sandbox.client.stack.ask("configure", {"apply": config.to_data() | {"triggers": {}}})
         yield sandbox.client
-
-
-def ask_stack(client: Tabfresh, function: str, question: dict[str, Any]) -> Any:
-    return ask(client.stack.clients, f"{client.stack.settings.stack}-{function}", question)

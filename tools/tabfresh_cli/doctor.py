@@ -15,7 +15,7 @@ from tabfresh.models.finding import Finding
 from tabfresh.models.inputs import BadInput
 from tabfresh.models.report import Report
 from tabfresh_cli.config_file import read_config
-from tabfresh_cli.connection import ConfigFile, Local, StackName, ask_stack, connect
+from tabfresh_cli.connection import ConfigFile, Local, StackName, connect
 from tabfresh_cli.runs import conclude
 from tabfresh_cli.terminal import NOT_CONFIRMED, plain, progress, results
 
@@ -41,7 +41,7 @@ def doctor(
         local = True
     with connect(stack, local, given if local else None) as client:
         question = {"examine": {"config": given and given.to_data(), "aws": not local}}
-        findings = [Finding(**finding) for finding in ask_stack(client, "doctor", question)]
+        findings = [Finding(**finding) for finding in client.stack.ask("doctor", question)]
         for finding in findings:
             level = Text(f"{finding.level:8}", STYLES[finding.level])
             results.print(Text.assemble(level, plain(f"{finding.check}: {finding.detail}")), soft_wrap=True)
@@ -71,7 +71,7 @@ def _probe(client: Tabfresh, path: str) -> Report:
             if job := next((leg.job_id for leg in reversed(target.legs) if leg.counts), None):
                 with suppress(FunctionFailed):  # a look that fails says nothing
                     question = {"look": {"kind": target.kind, "item": target.id, "job": job}}
-                    facts = {"job": job, **ask_stack(client, "doctor", question)}
+                    facts = {"job": job, **client.stack.ask("doctor", question)}
                     for name, value in facts.items():
                         if shown.get(name) != value:
                             results.print(plain(f"{clock.now() - started_at:6.0f} s  {name}: {value}"), soft_wrap=True)

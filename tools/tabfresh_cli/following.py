@@ -9,7 +9,6 @@ from rich.live import Live
 from rich.text import Text
 
 from tabfresh import clock
-from tabfresh.aws.executions import Executions
 from tabfresh.aws.functions import FunctionFailed
 from tabfresh.catalog.schema import ENTITIES
 from tabfresh.client import Tabfresh
@@ -106,11 +105,10 @@ def _elapsed(seconds: float) -> str:
 
 def harvest_now(client: Tabfresh, every: float = 3, accept_gaps: bool = False) -> Manifest:
     stack, name = client.stack, str(uuid.uuid4())
-    harvests = Executions(stack.clients, f"{stack.settings.state_machine_arn.removesuffix('-run')}-harvest")
     told = stack.ledger.harvests.get()
-    harvests.start(name, json.dumps({"accept_gaps": accept_gaps}))
+    stack.harvests.start(name, json.dumps({"accept_gaps": accept_gaps}))
     progress.print("Harvesting.")
-    while (described := harvests.describe(name)) is None or described.running:
+    while (described := stack.harvests.describe(name)) is None or described.running:
         clock.sleep(every)
         if (so_far := stack.ledger.harvests.get()) and so_far != told:
             done = [entity.table for entity in ENTITIES if entity.table in so_far.rows]

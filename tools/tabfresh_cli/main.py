@@ -8,7 +8,21 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from tabfresh.aws.functions import FunctionFailed
 from tabfresh.models.inputs import BadInput
-from tabfresh_cli import applying, catalog, demo, doctor, publishing, reports, runs, serve, status
+from tabfresh_cli import (
+    applying,
+    bridge_config,
+    catalog,
+    demo,
+    doctor,
+    draining,
+    editing,
+    publishing,
+    reading,
+    reports,
+    runs,
+    serve,
+    status,
+)
 from tabfresh_cli.terminal import BAD_INPUT, NOT_CONFIRMED, complain
 
 app = typer.Typer(
@@ -20,9 +34,12 @@ app = typer.Typer(
 )
 COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Runs": [runs.run, runs.refresh, publishing.publish, status.status, runs.stop, runs.retry, reports.report],
+    "Bridge": [draining.drain, draining.resume, bridge_config.bridge_config],
+    "The site": [reading.view_data, editing.edit],
     "Setting up": [applying.apply, doctor.doctor],
     "Trying it out": [demo.demo, serve.sandbox],
 }
+app.command("list", rich_help_panel="The site")(reading.list_content)
 for panel, commands in COMMANDS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)

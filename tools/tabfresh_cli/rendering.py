@@ -1,10 +1,11 @@
 """A report, for a terminal or as JSON."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
 from pydantic_core import to_jsonable_python
+from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
@@ -28,46 +29,48 @@ def print_json(value: object) -> None:
     print(json.dumps(to_jsonable_python(value, inf_nan_mode="null", fallback=str), indent=2))
 
 
-def print_rows(rows: Sequence[Mapping[str, object]]) -> None:
+def print_rows(rows: Sequence[Mapping[str, object]], console: Console = results) -> None:
     table = Table(box=None, pad_edge=False)
     for key in rows[0] if rows else ():
         table.add_column(plain(key), overflow="fold")
     for row in rows:
         table.add_row(*(plain(_cell(value)) for value in row.values()))
-    results.print(table)
+    console.print(table)
 
 
 def _cell(value: object) -> str:
     if isinstance(value, datetime):
         return local_time(value)
+    if isinstance(value, tuple):
+        return json.dumps(value, ensure_ascii=False)
     return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def print_report(report: Report, as_json: bool) -> None:
+def print_report(report: Report, as_json: bool, console: Console = results) -> None:
     if as_json:
         print_json(report.model_dump(mode="json"))
         return
     if report.targets:
-        results.print(_table(report))
+        console.print(_table(report))
     remarks = [*report.notes, *(f"{target.path}: {note}" for target in report.targets for note in target.notes)]
     for target in report.targets:
-        if told := _publication(target):
-            results.print(plain(f"{target.path}: {told}"), soft_wrap=True)
+        for told in filter(None, (_publication(target), *_edit(target))):
+            console.print(plain(f"{target.path}: {told}"), soft_wrap=True)
     for remark in remarks:
-        results.print(plain(f"Note: {remark}", "dim"), soft_wrap=True)
+        console.print(plain(f"Note: {remark}", "dim"), soft_wrap=True)
     for target in report.targets:
         if target.reason:
-            results.print(
+            console.print(
                 Text.assemble(plain(target.path, STYLES[target.outcome]), ": ", plain(target.reason)), soft_wrap=True
             )
     for workbook in report.stale_workbooks:
-        results.print(plain(f"Now stale: {workbook.path} (owner: {workbook.owner or 'unknown'})"), soft_wrap=True)
+        console.print(plain(f"Now stale: {workbook.path} (owner: {workbook.owner or 'unknown'})"), soft_wrap=True)
     if report.error:
-        results.print(plain(report.error, "red"), soft_wrap=True)
-    if report.preview and report.targets:
-        results.print(_outlook(report), soft_wrap=True)
+        console.print(plain(report.error, "red"), soft_wrap=True)
+    if report.preview and any(target.action != "edit" for target in report.targets):
+        console.print(_outlook(report), soft_wrap=True)
     took = duration((report.finished_at - report.started_at).total_seconds())
-    results.print(plain(f"Run {report.run} {report.status} in {took}: {tally(report)}.", "bold"), soft_wrap=True)
+    console.print(plain(f"Run {report.run} {report.status} in {took}: {tally(report)}.", "bold"), soft_wrap=True)
 
 
 def _publication(target: TargetReport) -> str | None:
@@ -80,6 +83,14 @@ def _publication(target: TargetReport) -> str | None:
     return ", ".join(filter(None, (f'"{target.name}" in the project {target.project}', rows, effect)))
 
 
+def _edit(target: TargetReport) -> Iterator[str]:
+    for field, difference in (target.changes or {}).items() if target.outcome in ("planned", "confirmed") else ():
+        current, new = (json.dumps(value, ensure_ascii=False) for value in (difference.current, difference.new))
+        yield "delete" if field == "deleted" else f"{field} {current} -> {new}"
+    if target.dependents is not None and target.outcome == "planned":
+        yield f"depending on it: {'; '.join(target.dependents) or 'nothing that Tableau knows of'}"
+
+
 def _table(report: Report) -> Table:
     previewed = report.preview
     table = Table(box=None, pad_edge=False)
@@ -87,11 +98,17 @@ def _table(report: Report) -> Table:
     for heading in ("Outcome", *(("Kind", "Mode", "Pool") if previewed else ("Evidence", "Attempts", "Time"))):
         table.add_column(heading, no_wrap=True)
     for target in report.targets:
-        plan = (target.kind, target.mode or ("incremental" if target.incremental else "full"), target.pool)
+        plan = (target.kind, _mode(target), target.pool)
         result = (target.evidence, str(target.attempts), duration(target.seconds))
         details = (plan if previewed else result) if target.key else ()
         table.add_row(plain(target.path), Text(target.outcome, STYLES[target.outcome]), *details)
     return table
+
+
+def _mode(target: TargetReport) -> str | None:
+    if target.action == "refresh":
+        return "incremental" if target.incremental else "full"
+    return target.mode or target.action
 
 
 def local_time(moment: datetime) -> str:

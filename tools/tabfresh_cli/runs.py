@@ -1,5 +1,6 @@
 """Commands that start and stop runs."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -16,13 +17,13 @@ from tabfresh_cli.config_file import read_config
 from tabfresh_cli.connection import AsJson, ConfigFile, Local, StackName, check_runs_here, connect
 from tabfresh_cli.following import follow, harvest_now
 from tabfresh_cli.rendering import print_json, print_report
-from tabfresh_cli.terminal import BAD_INPUT, NOT_CONFIRMED, complain, plain, progress
+from tabfresh_cli.terminal import BAD_INPUT, INTERRUPTED, NOT_CONFIRMED, complain, plain, progress
 
-INTERRUPTED = 130
 QUIET_UPLOAD = 20_000_000
 RunName = Annotated[str, typer.Argument(help="The run's name, as `status` lists it.", show_default=False)]
 Preview = Annotated[bool, typer.Option("--preview", help="List what would be done, and write nothing to Tableau.")]
 NoWait = Annotated[bool, typer.Option("--no-wait", help="Print the run's name and return.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Apply a preview of edits without asking.")]
 Key = Annotated[str | None, typer.Option(help="An idempotency key: the same key and request give the same run.")]
 
 
@@ -34,11 +35,13 @@ class Options:
     config: Path | None
     as_json: bool
     stack: str
+    yes: bool = False
 
 
 def run(
     request: Annotated[Path, typer.Argument(help="A JSON file, or - for standard input.", show_default=False)],
     preview: Preview = False,
+    yes: Yes = False,
     key: Key = None,
     no_wait: NoWait = False,
     local: Local = False,
@@ -49,14 +52,15 @@ def run(
     """Run a request and wait for its report.
 
     A request looks like `{"refresh": [{"project": "Production/Finance", "recursive": true}]}`. It may also have
-    the lists `publish` and `workbooks`. Local files that it names are found from its own folder.
+    the lists `publish` and `workbooks`, whose local files are found from its own folder. `edits` are previewed, and
+    applied if you agree.
 
     Exits 0 when everything is confirmed or previewed, 1 when not, and 2 on bad input.
     """
     parsed = files.read_request(request)
     execute(
         parsed.model_copy(update={"preview": True}) if preview else parsed,
-        Options(key, no_wait, local, config, as_json, stack),
+        Options(key, no_wait, local, config, as_json, stack, yes),
     )
 
 
@@ -125,7 +129,23 @@ def execute(request: Request, options: Options) -> None:
         if options.local and any(wanted.catalog for wanted in request.publish):
             harvest_now(client, every=0.5)
         run = client.start(request, options.key, _upload_teller())
+        if request.edits and not (request.preview or (options.no_wait and not options.yes)):
+            run = _approve(client, run, options)
         _see_through(client, run, options.no_wait, options.as_json, options.local)
+
+
+def _approve(client: Tabfresh, run: str, options: Options) -> str:
+    """Shows the preview, and returns the run that applies it. Otherwise the preview is the command's result."""
+    report = wait_for(client, run, options.local)
+    if report.status == "previewed" and (options.yes or sys.stdin.isatty()):
+        print_report(report, as_json=False, console=progress)
+        count = len(report.targets)
+        if options.yes or typer.confirm(f"Apply {count} edit{'s' * (count != 1)}?", err=True):
+            return client.start({"apply": run}, key=f"{run}-apply")
+    conclude(report, options.as_json)
+    how = "Pass --yes to apply it." if options.local else f"To apply it: tabfresh edit --apply {run}"
+    progress.print(plain(f"Nothing was changed. {how}"), soft_wrap=True)
+    raise typer.Exit
 
 
 def _upload_teller() -> OnProgress:

@@ -9,6 +9,7 @@ import typer
 from tabfresh import clock
 from tabfresh.client import Tabfresh
 from tabfresh.models.report import moment
+from tabfresh.policy import drains
 from tabfresh_cli.connection import AsJson, StackName
 from tabfresh_cli.following import state_of
 from tabfresh_cli.rendering import print_json, print_report, print_rows
@@ -80,7 +81,13 @@ def _overview(client: Tabfresh) -> dict[str, Rows]:
             for execution, state in client.stack.executions.latest(RUNS_LISTED)
         ],
         "pools": [
-            {"pool": pool, "in_use": used[pool], "slots": size, "backing_off_until": _when(backoffs.get(pool))}
+            {
+                "pool": pool,
+                "in_use": used[pool],
+                "slots": size,
+                "backing_off_until": _when(backoffs.get(pool)),
+                "closed_until": _when(drains.closed_until(board, pool, clock.now())),
+            }
             for pool, size in board.pool_sizes.items()
         ],
         "triggers": [

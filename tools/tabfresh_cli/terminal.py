@@ -5,7 +5,7 @@ import re
 from rich.console import Console
 from rich.text import Text
 
-NOT_CONFIRMED, BAD_INPUT = 1, 2
+NOT_CONFIRMED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 results = Console(markup=False, highlight=False, emoji=False)

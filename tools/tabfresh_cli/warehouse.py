@@ -8,6 +8,7 @@ from tabfresh.aws.snapshots import MANIFEST, Snapshots
 from tabfresh.catalog.schema import TABLES, types_of
 from tabfresh.models.catalog import Manifest
 from tabfresh.models.inputs import BadInput
+from tabfresh_cli.tables import distinct
 
 
 def export(snapshots: Snapshots, manifest: Manifest, folder: Path) -> None:
@@ -46,6 +47,5 @@ def query(folder: Path, sql: str) -> list[dict[str, Any]]:
 
 
 def _rows(result: Any) -> list[dict[str, Any]]:
-    # Two columns of one name would become one key.
-    names = [f"{name}_{n + 1}" if name in result.columns[:n] else name for n, name in enumerate(result.columns)]
+    names = distinct(result.columns)
     return [dict(zip(names, row, strict=True)) for row in result.fetchall()]

@@ -1,5 +1,6 @@
 """The REST API's methods for signing in, listing and refreshing."""
 
+from functools import partial
 from xml.etree.ElementTree import Element, SubElement
 
 from flask import Response, make_response, redirect, request
@@ -71,8 +72,10 @@ class Api(Routes):
             "name": lambda item: item.name,
             "projectName": lambda item: item.project.name,
             "updatedAt": lambda item: self._wire.time(item.updated_at),
+            "tags": lambda item: item.tags,
             "hasExtracts": lambda item: str(item.has_extract).lower(),
         }
+        named = request.args.get("fields") == "_all_" and self._switches.all_fields == "owner_names"
         return self._page(
             f"{kind}s",
             [
@@ -80,7 +83,7 @@ class Api(Routes):
                 for i in self._site.items.values()
                 if i.kind == kind and not i.hidden and i.listed_from <= self._site.now
             ],
-            self._wire.item,
+            partial(self._wire.item, owner_named=named),
             fields,
         )
 

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable
 
-from tabfresh_simulator.content import BUSY, Fate, Item, Job, Refusal
+from tabfresh_simulator.bridge import Bridge
+from tabfresh_simulator.content import BUSY, CUT_OFF, DISCONNECTED, Fate, Item, Job, Refusal
 from tabfresh_simulator.switches import Switches
 
 PICK_UP_SECONDS = 0.5
@@ -19,6 +20,7 @@ class Backgrounder:
         self._at = at
         self._by_item: dict[str, list[Job]] = defaultdict(list)
         self._on_bridge = 0
+        self.bridge = Bridge(at, self._cut_off)
 
     def request(self, item: Item, incremental: bool, now: float) -> Job:
         """A refresh asked for through the API."""
@@ -62,8 +64,10 @@ class Backgrounder:
         if any(other.running_at(now) and other.completed_at is None for other in self._by_item[item.id]):
             return self._then(now + 5, self._start, job)
         job.started_at = now
-        if job.fate.result == "refused" or (item.bridge and self._on_bridge >= self._switches.bridge_capacity):
-            busy_note = BUSY if self._switches.busy_note_reaches_rest else None
+        if job.fate.result == "refused" or (item.bridge and not self._finds_a_client(job)):
+            busy_note = (
+                (BUSY if self.bridge.is_connected else DISCONNECTED) if self._switches.busy_note_reaches_rest else None
+            )
             job.ended_at = now
             return self._complete(job, now, 1, job.fate.note if job.fate.result == "refused" else busy_note)
         job.read_at = now
@@ -72,6 +76,14 @@ class Backgrounder:
         if item.bridge and self._switches.bridge_reports != "straight_to_3":
             self._then(now + min(self._switches.hand_off_seconds, seconds / 2), self._hand_off, job)
         return self._then(now + seconds, self._end, job)
+
+    def _finds_a_client(self, job: Job) -> bool:
+        return self._on_bridge < self._switches.bridge_capacity and self.bridge.take(job)
+
+    def _cut_off(self, job: Job, now: float) -> None:
+        self._stop(job, now)
+        if self._switches.cut_off_reported or job.completed_at is None:
+            self._complete(job, now, 1, CUT_OFF)
 
     def _hand_off(self, job: Job, now: float) -> None:
         job.finish_code = 0
@@ -84,6 +96,7 @@ class Backgrounder:
         handed_off = job.finish_code == 0
         if job.fate.result == "lands":
             job.landed = True
+            item.refreshed_at[job.incremental] = now
             if item.kind != "flow":
                 shown = now + item.visible_after
                 self._at(shown, lambda: _stamp(item, shown if switches.stamped_when_visible else now))
@@ -97,6 +110,7 @@ class Backgrounder:
     def _stop(self, job: Job, now: float) -> None:
         self._on_bridge -= job.item.bridge and job.read_at is not None
         job.ended_at = now
+        self.bridge.finished(job, now)
 
     @staticmethod
     def _complete(job: Job, now: float, code: int, note: str | None = None) -> None:

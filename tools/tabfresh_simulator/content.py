@@ -8,6 +8,8 @@ Kind = Literal["datasource", "workbook", "flow"]
 DRIVER_ERROR = "java.sql.SQLException: Connection reset by the database"
 NOT_ALLOWED = "This user is not allowed to refresh this data source."
 BUSY = "errorID=REMOTE_EXTRACT_REFRESH_ALL_AGENTS_BUSY"
+DISCONNECTED = "errorID=REMOTE_EXTRACT_REFRESH_ALL_AGENTS_DISCONNECTED"
+CUT_OFF = "The Bridge client stopped before the refresh was complete."
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,10 @@ class CustomSql:
 class View:
     id: str
     name: str
+    hits: int | None = 0
+    table: list[list[str]] = field(default_factory=list)  # the header, and then display text
+    tags: list[str] = field(default_factory=list)
+    created_at: float | None = None
 
 
 @dataclass(eq=False)
@@ -79,6 +85,7 @@ class Item:
     views: list[View] = field(default_factory=list)
     file: Path | bytes | None = None  # as last published
     listed_from: float = 0
+    refreshed_at: dict[bool, float] = field(default_factory=dict)  # by whether it was incremental
     tags: list[str] = field(default_factory=list)
     fates: list[Fate] = field(default_factory=list)  # of the next refreshes asked for through the API
     revisions: list[float] = field(default_factory=list)

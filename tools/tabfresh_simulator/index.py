@@ -6,6 +6,7 @@ from typing import Any
 
 from tabfresh_simulator.content import CustomSql, Item, Table
 from tabfresh_simulator.switches import Switches
+from tabfresh_simulator.wire import Wire
 
 Node = dict[str, Any]
 Source = Item | Table | CustomSql
@@ -20,6 +21,7 @@ class Index:
     def __init__(self, items: Iterable[Item], tables: Iterable[Table], switches: Switches) -> None:
         self.roots: dict[str, list[Node]] = defaultdict(list)
         self._transitive = switches.upstream_reaches_through
+        self._time = Wire(switches).time
         self._shared: dict[tuple[str, object], Node] = {}
         self._nodes: dict[Source, Node] = {table: self._table(table) for table in tables}
         self._writers: dict[Source, list[Item]] = defaultdict(list)
@@ -71,9 +73,17 @@ class Index:
             projectName=None if item.hidden else item.project.name,
             isCertified=item.certified,
             hasExtracts=item.has_extract,
+            **self._extract_times(item),
             owner=self._once("tableauUsers", item.owner_id, "TableauUser", luid=item.owner_id, username=item.owner_id),
             tags=[self._once("tags", label, "Tag", name=label) for label in item.tags],
         )
+
+    def _extract_times(self, item: Item) -> Node:
+        return {
+            "extractLastRefreshTime": self._time(item.refreshed_at.get(False)),
+            "extractLastIncrementalUpdateTime": self._time(item.refreshed_at.get(True)),
+            "extractLastUpdateTime": self._time(max([*item.refreshed_at.values(), *item.revisions], default=None)),
+        }
 
     def _connect(self, item: Item) -> None:
         node = self._nodes[item]
@@ -91,6 +101,7 @@ class Index:
                     "embeddedDatasources",
                     "EmbeddedDatasource",
                     workbook=node,
+                    **self._extract_times(item),
                     **fields,
                     **self._upstream([source], item),
                 )

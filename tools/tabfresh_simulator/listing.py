@@ -7,51 +7,57 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 from xml.etree.ElementTree import Element
 
-from tabfresh_simulator.content import Item, Job, Project, Refusal
+from tabfresh_simulator.content import Item, Job, Project, Refusal, View
+from tabfresh_simulator.switches import Switches
 
-Row = TypeVar("Row", Project, Item, Job)
-Fields = Mapping[str, Callable[[Row], str | None]]
+Row = TypeVar("Row", Project, Item, Job, View)
+Fields = Mapping[str, Callable[[Row], str | list[str] | None]]
 COMPARISONS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 CLAUSE_BREAK = re.compile(r",(?![^\[]*\])")  # a comma in a value cannot be escaped
 
 
 def page_of(
-    rows: Sequence[Row], fields: Fields[Row], query: Mapping[str, str], largest: int, shuffle_seed: int
+    rows: Sequence[Row], fields: Fields[Row], query: Mapping[str, str], switches: Switches, shuffle_seed: int
 ) -> tuple[Element, list[Row]]:
     clauses: list[str] = CLAUSE_BREAK.split(query["filter"]) if query.get("filter") else []
     for clause in clauses:
         name, _, rest = clause.partition(":")
         op, _, value = rest.partition(":")
-        field, test = _field(fields, name), _test(name, op, value)
-        rows = [row for row in rows if (found := field(row)) is not None and test(found)]
+        field = _field(fields, "" if name in switches.unknown_filters else name)
+        test = _test(name, op, value, switches.filters_ignore_case)
+        rows = [row for row in rows if any(map(test, _each(field(row))))]
     ordered = list(rows)
     if "sort" not in query:  # the order is Tableau's own, and need not hold from one page to the next
         random.Random(shuffle_seed).shuffle(ordered)
     for key in reversed(list(filter(None, query.get("sort", "").split(",")))):
         name, _, direction = key.partition(":")
-        values = [_field(fields, name)(row) or "" for row in ordered]
+        values = [_each(_field(fields, name)(row)) for row in ordered]
         ordered = [ordered[i] for i in sorted(range(len(values)), key=values.__getitem__, reverse=direction == "desc")]
     size, number = int(query.get("pageSize", 100)), int(query.get("pageNumber", 1))
     if size > 1000:
         raise Refusal("403014", "Page size limit exceeded")
     if size < 1:
         raise Refusal("400007", "Invalid page size")
-    size = min(size, largest)
+    size = min(size, switches.largest_page)
     if number < 1 or (number > 1 and (number - 1) * size >= len(ordered)):
         raise Refusal("400006", "Invalid page number")
     pagination = Element("pagination", pageNumber=str(number), pageSize=str(size), totalAvailable=str(len(ordered)))
     return pagination, ordered[(number - 1) * size : number * size]
 
 
-def _field(fields: Fields[Row], name: str) -> Callable[[Row], str | None]:
+def _field(fields: Fields[Row], name: str) -> Callable[[Row], str | list[str] | None]:
     if name not in fields:
         raise Refusal("400065", "Bad Request", f"The expression names an unknown field: '{name}'")
     return fields[name]
 
 
-def _test(name: str, op: str, value: str) -> Callable[[str], object]:
+def _each(found: str | list[str] | None) -> list[str]:
+    return [found] if isinstance(found, str) else found or []
+
+
+def _test(name: str, op: str, value: str, ignore_case: bool) -> Callable[[str], object]:
     if op == "eq":
-        return re.compile(".*".join(map(re.escape, value.split("*")))).fullmatch
+        return re.compile(".*".join(map(re.escape, value.split("*"))), re.IGNORECASE if ignore_case else 0).fullmatch
     if op == "in" and name != "status":
         return value.strip("[]").split(",").__contains__
     if op == "has":

@@ -43,9 +43,7 @@ class PublishApi(Routes):
     def publish(self, kind: Kind) -> Response:
         self._allow(f"{kind}s:create")
         (payload, files), publisher, args = _parts(), self._site.publisher, request.args
-        project = next((p for p in self._site.projects if p.id == sent("project", payload).get("id")), None)
-        if project is None:
-            raise Refusal("404005", "Resource Not Found", "The project could not be found.")
+        project = self._project(sent("project", payload).get("id"))
         session = args.get("uploadSessionId")
         if session is None:
             publisher.append(session := publisher.begin(_token()), _token(), files[f"tableau_{kind}"])

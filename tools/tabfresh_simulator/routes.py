@@ -8,7 +8,7 @@ from flask import Flask, Response, request
 from werkzeug.wrappers import Response as BaseResponse
 
 from tabfresh_simulator import wire
-from tabfresh_simulator.content import Item, Refusal
+from tabfresh_simulator.content import Item, Project, Refusal
 from tabfresh_simulator.listing import Fields, Row, page_of
 from tabfresh_simulator.site import Site
 
@@ -61,7 +61,15 @@ class Routes:
             raise Refusal(NOT_FOUND[kind], "Resource Not Found", f"The {kind} '{luid}' could not be found.")
         return item
 
+    def _project(self, luid: str | None) -> Project:
+        project = next((project for project in self._site.projects if project.id == luid), None)
+        if project is None:
+            raise Refusal("404005", "Resource Not Found", "The project could not be found.")
+        return project
+
     def _page(self, tag: str, rows: Sequence[Row], render: Callable[[Row], Element], fields: Fields[Row]) -> Response:
+        if "fields" in request.args and self._switches.all_fields == "400":
+            raise Refusal("400000", "Bad Request", "The field expression is not valid.")
         fields = {**fields, "createdAt": lambda row: self._wire.time(row.created_at)}
-        pagination, page = page_of(rows, fields, request.args, self._switches.largest_page, len(self._site.calls))
+        pagination, page = page_of(rows, fields, request.args, self._switches, len(self._site.calls))
         return xml(pagination, wire.element(tag, *map(render, page)))

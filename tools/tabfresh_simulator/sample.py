@@ -5,7 +5,7 @@ import random
 from importlib.resources import files
 from typing import Any
 
-from tabfresh_simulator.content import NOT_ALLOWED, Fate, Item, Kind
+from tabfresh_simulator.content import NOT_ALLOWED, Fate, Item, Kind, View
 from tabfresh_simulator.faults import Fault
 from tabfresh_simulator.site import Site
 
@@ -16,6 +16,11 @@ SOURCES = {
     "Production/Marketing": "Campaigns; Leads; Web traffic; Ad spend; Surveys; Churn; Segments; Attribution",
     "Staging/Finance": "Sales; Invoices",
 }
+BY_REGION = [
+    ["Region", "Orders", "Sales", "Margin"],
+    ["North", "1,204", "$98,310.50", "12.5%"],
+    ["South", "987", "($1,020.00)", "-0.8%"],
+]
 
 
 def populate(site: Site, shortest: float, longest: float) -> dict[str, Item]:
@@ -39,6 +44,9 @@ def populate(site: Site, shortest: float, longest: float) -> dict[str, Item]:
     add("Production/Prep/Clean orders", "flow")
     template = files(__package__).joinpath("template.twb").read_bytes()
     add("Templates/Orders board", "workbook", has_extract=False, file=template)
+    items["Production/Ops/Daily"].views = [View(site.new_id(), "By region", hits=412, table=BY_REGION)]
+    items["Production/Ops/Delivery board"].views = [View(site.new_id(), "Overview")]
+    site.project("Archive")
     _add_lineage(site, items)
     return items
 

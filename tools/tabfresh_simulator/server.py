@@ -18,6 +18,7 @@ from tabfresh_simulator.faults import Fault
 from tabfresh_simulator.publish_api import PublishApi
 from tabfresh_simulator.routes import xml
 from tabfresh_simulator.site import Site
+from tabfresh_simulator.view_api import ViewApi
 
 PAGE = "<html><body><h1>Please try again later</h1><p>Your request: {headers}</body></html>"
 REFUSALS = {
@@ -40,7 +41,7 @@ class Server:
     def __init__(self, site: Site, port: int = 0, tls: ssl.SSLContext | None = None) -> None:
         self.site = site
         app = Flask(__name__)
-        for routes in (Api, PublishApi, EditApi):
+        for routes in (Api, PublishApi, EditApi, ViewApi):
             routes(site).register(app)
         app.url_value_preprocessor(self._take_address)
         app.before_request(self._before)

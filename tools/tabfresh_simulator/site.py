@@ -107,6 +107,9 @@ class Site:
         self._index = self._index or Index(self.items.values(), self.tables, self.switches)
         return self._index
 
+    def reindex(self) -> None:
+        self._index = None
+
     # What someone else does. In mid-run, call these through `after`.
 
     def refresh(self, item: Item, fate: Fate | None = None, incremental: bool = False) -> Job:

@@ -17,6 +17,7 @@ class Switches:
     listed_after_hand_off: Literal["Success", "InProgress"] = "Success"
     listed_as_bridge: bool = True  # False: the job type does not give Bridge away
     late_failures_reported: bool = True  # 0, then 1
+    cut_off_reported: bool = True  # a refresh whose client stops fails, and does not just go silent
     busy_note_reaches_rest: bool = True
     duplicate_after_hand_off: Literal["409", "accepted"] = "accepted"
     cancel_after_hand_off: Literal["ignored", "stops_client", "only_shown"] = "ignored"
@@ -51,6 +52,14 @@ class Switches:
     repeated_request_id: Literal["same_job", "409"] = "same_job"
     updates_ignored: tuple[str, ...] = ()  # fields of `Item` that an update accepts and does not store
     tags_listed_in_quotes: bool = False
+    tags_lower_cased: bool = False
+
+    # Reading
+    filters_ignore_case: bool = False
+    all_fields: Literal["owner_names", "no_more", "400"] = "owner_names"
+    unknown_filters: tuple[str, ...] = ()
+    view_delimiter: str = ","
+    view_bom: bool = False
 
     # Sessions and limits
     session_seconds: float = 7200

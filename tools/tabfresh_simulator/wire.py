@@ -58,13 +58,13 @@ class Wire:
             createdAt=self.time(project.created_at),
         )
 
-    def item(self, item: Item, in_full: bool = False) -> Element:
+    def item(self, item: Item, in_full: bool = False, owner_named: bool = False) -> Element:
         is_source = item.kind == "datasource"
         views = [element("views", *(self.view(item, view) for view in item.views))] if in_full and item.views else []
         return element(
             item.kind,
             element("project", id=item.project.id, name=item.project.name),
-            element("owner", id=item.owner_id),
+            element("owner", id=item.owner_id, name=f"{item.owner_id}@example.com" if owner_named else None),
             self.tags(item),
             *views,
             id=item.id,
@@ -81,7 +81,7 @@ class Wire:
             useRemoteQueryAgent=(item.bridge if item.flagged is None else item.flagged) if is_source else None,
         )
 
-    def tags(self, item: Item) -> Element:
+    def tags(self, item: Item | View) -> Element:
         quoted = self._switches.tags_listed_in_quotes
         labels = [f'"{label}"' if quoted and re.search(r"[\s,]", label) else label for label in item.tags]
         return element("tags", *(element("tag", label=label) for label in labels))
@@ -89,6 +89,17 @@ class Wire:
     def view(self, workbook: Item, view: View) -> Element:
         url = f"{workbook.content_url}/sheets/{url_name(view.name)}"
         return element("view", id=view.id, name=view.name, contentUrl=url)
+
+    def listed_view(self, workbook: Item, view: View, with_usage: bool) -> Element:
+        """As in Tableau's own sample, it names no project, and may have no times."""
+        made = self.view(workbook, view)
+        made.extend([element("workbook", id=workbook.id), element("owner", id=workbook.owner_id), self.tags(view)])
+        made.extend([element("usage", totalViewCount=view.hits)] if with_usage and view.hits is not None else [])
+        return made
+
+    def flow_run(self, job: Job) -> Element:
+        times = {"startedAt": self.time(job.started_at), "completedAt": self.time(job.completed_at)}
+        return element("flowRuns", id=job.id, flowId=job.item.id, status=self.status(job), **times)
 
     def publish_job(
         self, luid: str, job_type: str, created_at: float, completed_at: float | None, failure: str | None

@@ -2,6 +2,8 @@
 
 import time
 
+DAY = 86400
+
 
 def now() -> float:
     return time.time()

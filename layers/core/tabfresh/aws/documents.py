@@ -1,12 +1,13 @@
-"""A run's documents in S3: its plan, the list that the Map reads, and its report."""
+"""Documents in S3: a run's plan, the list that its Map reads and its report, and a drain's report."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from botocore.exceptions import ClientError
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
 from tabfresh.aws.clients import Clients
+from tabfresh.models.drain import DrainReport
 from tabfresh.models.report import Report
 from tabfresh.models.run import Plan
 
@@ -46,13 +47,36 @@ class Documents:
         return Report.model_validate_json(body) if body else None
 
     def put_report(self, report: Report) -> None:
-        body = report.model_dump_json(indent=2).encode()
-        self._clients.s3.put_object(
-            Bucket=self._bucket, Key=_report_key(report.run), Body=body, ContentType="application/json"
-        )
+        self._put_report(report.run, report)
 
     def report_uri(self, run: str) -> str:
         return f"s3://{self._bucket}/{_report_key(run)}"
+
+    def latest_reports(self, since: float, count: int) -> Iterator[Report]:
+        pages = self._clients.s3.get_paginator("list_objects_v2").paginate(
+            Bucket=self._bucket, Prefix="reports/", Delimiter="/"
+        )
+        written = [
+            (entry["LastModified"].timestamp(), entry["Key"]) for page in pages for entry in page.get("Contents", [])
+        ]
+        bodies = (self._read(key) for at, key in sorted(written, reverse=True)[:count] if at >= since)
+        return map(Report.model_validate_json, filter(None, bodies))
+
+    def drain_report(self, drain: str) -> DrainReport | None:
+        body = self._read(_report_key(f"drains/{drain}"))
+        return DrainReport.model_validate_json(body) if body else None
+
+    def put_drain_report(self, report: DrainReport) -> None:
+        self._put_report(f"drains/{report.drain}", report)
+
+    def drain_report_uri(self, drain: str) -> str:
+        return self.report_uri(f"drains/{drain}")
+
+    def _put_report(self, name: str, report: BaseModel) -> None:
+        body = report.model_dump_json(indent=2).encode()
+        self._clients.s3.put_object(
+            Bucket=self._bucket, Key=_report_key(name), Body=body, ContentType="application/json"
+        )
 
     def _read(self, key: str) -> bytes | None:
         return read_object(self._clients, self._bucket, key)

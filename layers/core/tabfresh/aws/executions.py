@@ -1,4 +1,4 @@
-"""The run state machine's executions."""
+"""A state machine's executions."""
 
 import hashlib
 import re

@@ -44,6 +44,10 @@ class Objects:
         with _explained(uri):
             yield from self._clients.s3.get_object(Bucket=bucket, Key=key)["Body"].iter_chunks(2**20)
 
+    def delete(self, uri: str) -> None:
+        bucket, key = listing.split(uri)
+        self._clients.s3.delete_object(Bucket=bucket, Key=key)
+
     def put(self, path: Path, uri: str, file_type: str) -> File:
         bucket, key = listing.split(uri)
         with path.open("rb") as content:

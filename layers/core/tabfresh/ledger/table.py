@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from mypy_boto3_dynamodb import DynamoDBClient
 
 FORMAT = 1
-DAY = 86400
 BATCH = 100
 Record = TypeVar("Record")
 
@@ -164,7 +163,7 @@ class Table(Generic[Record]):
             "body": {"S": _adapter(self._kind).dump_json(row.value, exclude_defaults=True).decode()},
         }
         if self._keep_days:
-            item["expires"] = {"N": str(int(clock.now()) + self._keep_days * DAY)}
+            item["expires"] = {"N": str(int(clock.now()) + self._keep_days * clock.DAY)}
         return item
 
     def _row(self, item: dict[str, Any]) -> Row[Record]:

@@ -7,7 +7,7 @@ from typing import Literal
 from tabfresh.models.change import Commit, Course, Details
 from tabfresh.models.content import NO_SNAPSHOT, FinishCode, Job, Kind, Snapshot
 
-Evidence = Literal["job", "updated_at", "reply", "marker"]
+Evidence = Literal["job", "updated_at", "reply", "marker", "read_back"]
 # What finishCode 0 can mean. "direct": done. "bridge": maybe only handed off. "unknown": the job's type decides.
 Route = Literal["direct", "bridge", "unknown"]
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-DEFAULT_POOLS = {"bridge": 10, "server": 10, "publish": 10}
+DEFAULT_POOLS = {"bridge": 10, "server": 10, "publish": 10, "edit": 10}
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,23 @@ class Backoff:
 
 
 @dataclass(frozen=True)
+class Hold:
+    """One drain's closing of a pool."""
+
+    pool: str
+    started_at: float
+    seconds: int  # how long it lasts once its drain has ended
+    expires_at: float
+    warned: bool = False
+    reopened: bool = False
+
+
+@dataclass(frozen=True)
 class Board:
     runs: dict[str, LiveRun] = field(default_factory=dict)
     slots: dict[str, Slot] = field(default_factory=dict)  # by item id: one attempt per item at a time
     backoffs: dict[str, Backoff] = field(default_factory=dict)  # by pool
+    holds: dict[str, Hold] = field(default_factory=dict)  # by drain
     pool_sizes: dict[str, int] = field(default_factory=DEFAULT_POOLS.copy)
 
 

@@ -6,10 +6,10 @@ from typing import Literal
 from tabfresh.models.content import Item
 from tabfresh.models.publishing import Mode, WorkerType
 
-Stage = Literal["survey", "make", "building", "upload", "commit", "sent", "details"]
-Proof = Literal["job", "reply", "marker"]
+Stage = Literal["survey", "make", "building", "upload", "commit", "sent", "details", "edited"]
+Proof = Literal["job", "reply", "marker", "read_back"]
 Cause = Literal["build", "upload", "job"]
-AFTER_COMMIT: tuple[Stage, ...] = ("sent", "details")
+AFTER_COMMIT: tuple[Stage, ...] = ("sent", "details", "edited")
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,23 @@ class Commit:
     asked_at: float
     mode: Mode
     evidence: Proof | None = None
+
+
+@dataclass(frozen=True)
+class State:
+    """What an edit can change."""
+
+    name: str
+    project_id: str | None
+    tags: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Amendment:
+    luid: str
+    states: tuple[State | None, ...]  # as previewed, and then after each call. None is deleted
+    digest: str
+    published_at: float | None
 
 
 @dataclass(frozen=True)

@@ -108,6 +108,8 @@ class Trigger(Input):
         self.one_of("s3", "event", "schedule")
         if local := [location for location in self.request.locations if not location.startswith(S3)]:
             raise ValueError(f"its request names {local[0]}, and a trigger can read only s3:// URIs")
+        if self.request.touches_edits:
+            raise ValueError("no trigger can carry edits: a person has to see their preview")
         if self.request.since or self.request.retry_of:
             raise ValueError('its request cannot have "since" or "retry_of": each run is for the newest event')
         used = {name for selector in self.request.refresh for name in PLACEHOLDER.findall(selector.table or "")}

@@ -1,6 +1,7 @@
 """What Tableau shows. Times here are on Tableau's clock, in whole seconds."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal
@@ -12,6 +13,11 @@ NOUNS: dict[str, str] = {"datasource": "data source", "path": "project or item"}
 
 def noun(kind: str) -> str:
     return NOUNS.get(kind, kind)
+
+
+def is_filterable(value: str) -> bool:
+    """Whether it can stand in a filter of the REST API. A comma cannot be escaped, and other signs are in doubt."""
+    return re.fullmatch(r"\w(?:[\w .()-]*[\w)])?", value, re.ASCII) is not None
 
 
 @dataclass(frozen=True)
@@ -83,6 +89,10 @@ class Job:
             return False
         by_bridge = self.finish_code == FinishCode.BRIDGE_FINISHED or "bridge" in (self.listed_type or "").lower()
         return by_bridge or None
+
+    @property
+    def refreshes(self) -> bool:
+        return self.listed_type is None or any(word in self.listed_type.lower() for word in ("extract", "bridge"))
 
     @property
     def known_full(self) -> bool:

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Self
 
@@ -22,6 +23,8 @@ Location = Sequence[int | str]
 LineFinder = Callable[[Location], int | None]
 MOST_PROBLEMS_SHOWN = 10
 MAX_NAME_LENGTH = 2_000
+LONGEST_ITEM_NAME = 255
+LUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # Pydantic's own wording for these speaks of Python's types.
 PLAIN_WORDS = {
@@ -52,6 +55,13 @@ def storable(text: str) -> str:
     if found := NOT_IN_XML.search(text):
         raise ValueError(f"holds the control character {found[0]!a}, which Tableau cannot store. Remove it")
     return text
+
+
+def item_name(text: str) -> str:
+    name = unicodedata.normalize("NFC", storable(text).strip())
+    if len(name.splitlines()) != 1 or len(name) > LONGEST_ITEM_NAME:
+        raise ValueError(f"a name is one line of 1 to {LONGEST_ITEM_NAME} characters")
+    return name
 
 
 def _tag(label: str) -> str:

@@ -72,6 +72,7 @@ def _location(text: str) -> str:
 Value = Annotated[StrictBool | StrictInt | float | StrictStr, BeforeValidator(_given)]
 Cell = Annotated[Scalar, BeforeValidator(_plain)]
 Location = Annotated[str, Field(pattern=r"\S", max_length=1100), AfterValidator(_location)]
+Filters = dict[str, Annotated[list[Value], Field(min_length=1), BeforeValidator(_listed)]]
 Columns = Annotated[list[str], BeforeValidator(_listed)]
 
 
@@ -138,7 +139,7 @@ class Workbook(Described):
     datasources: dict[str, Name] = {}
     parameters: dict[str, Value] = {}
     view: str | None = None
-    filters: dict[str, Annotated[list[Value], Field(min_length=1), BeforeValidator(_listed)]] = {}
+    filters: Filters = {}
 
     @property
     def locations(self) -> list[str]:

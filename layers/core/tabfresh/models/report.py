@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from tabfresh.models.attempt import Evidence, Verdict
 from tabfresh.models.publishing import Mode
-from tabfresh.models.target import Action, Outcome
+from tabfresh.models.target import Action, Outcome, Value
 
 
 def moment(seconds: float) -> datetime:
@@ -23,6 +23,11 @@ class Span(BaseModel):
     job_id: str | None
     note: str | None
     counts: bool
+
+
+class Difference(BaseModel):
+    current: Value
+    new: Value
 
 
 class TargetReport(BaseModel):
@@ -45,6 +50,8 @@ class TargetReport(BaseModel):
     rows: int | None = None
     replaces: bool | None = None
     link: str | None = None
+    changes: dict[str, Difference] | None = None
+    dependents: list[str] | None = None
     pool: str | None = None
     after: list[str] = []
     notes: list[str] = []

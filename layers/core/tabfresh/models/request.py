@@ -9,6 +9,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator, model_validator
 
 from tabfresh.models.content import Kind
+from tabfresh.models.edits import Edit
 from tabfresh.models.inputs import MAX_NAME_LENGTH, BadInput, Count, Input, Name
 from tabfresh.models.publishing import Publish, Workbook
 from tabfresh.models.recurrence import Recurrence
@@ -46,6 +47,7 @@ def _deadline(value: object) -> datetime | Recurrence:
 TableName = Annotated[str, Field(max_length=MAX_NAME_LENGTH), AfterValidator(_table_name)]
 Instant = Annotated[datetime, PlainValidator(_instant), PlainSerializer(datetime.isoformat)]
 Deadline = Annotated[datetime | Recurrence, PlainValidator(_deadline), PlainSerializer(str)]
+RunName = Annotated[str, Field(min_length=1, max_length=80)]
 Seconds = Annotated[Count, Field(le=WEEK)]
 
 
@@ -104,11 +106,13 @@ class Request(Input):
     refresh: Annotated[list[Selector], Field(max_length=MAX_TARGETS)] = []
     publish: Annotated[list[Publish], Field(max_length=MAX_CHANGES)] = []
     workbooks: Annotated[list[Workbook], Field(max_length=MAX_CHANGES)] = []
+    edits: Annotated[list[Edit], Field(max_length=MAX_CHANGES)] = []
+    apply: RunName | None = None  # a preview of edits
     max_concurrency: Count | None = None
     since: Instant | None = None
     deadline: Deadline | None = None
     notify: Literal["failure", "always"] | None = None
-    retry_of: Annotated[str, Field(min_length=1, max_length=80)] | None = None
+    retry_of: RunName | None = None
     resend: bool = False
     preview: bool = False
     weak_proof: bool = False
@@ -116,9 +120,24 @@ class Request(Input):
 
     @model_validator(mode="after")
     def _has_work(self) -> Self:
-        if not (self.refresh or self.publish or self.workbooks):
-            raise ValueError("it has nothing to do. Put something in one of: refresh, publish, workbooks")
+        kinds_of_work = [self.refresh or self.publications, self.edits, self.apply]
+        if not any(kinds_of_work):
+            raise ValueError("it has nothing to do. Put something in one of: refresh, publish, workbooks, edits")
+        if sum(map(bool, kinds_of_work)) > 1:
+            raise ValueError(
+                '"edits" stop at a preview, and "apply" takes all from it, so each is a request of its own'
+            )
+        if self.apply and self.preview:
+            raise ValueError('"apply" names a preview, and cannot be one. `tabfresh report` shows it again')
         return self
+
+    @property
+    def touches_edits(self) -> bool:
+        return bool(self.edits or self.apply)
+
+    @property
+    def is_preview(self) -> bool:
+        return self.preview or bool(self.edits)
 
     @property
     def always_notifies(self) -> bool:

@@ -54,6 +54,7 @@ class RunRecord:
     reported: bool = False  # its report is written and its alert sent
     announced: bool = False  # its events are sent
     cancel_jobs: bool = False
+    applied_by: str | None = None  # of a preview of edits
     first_failure: str | None = None
     first_failure_at: float = 0
     first_failure_told: bool = False

@@ -17,10 +17,11 @@ class Settings(BaseModel, frozen=True):
     # Only the functions know these. The rest are also the stack's outputs.
     server: str = ""
     site: str = ""
+    allow_edits: bool = False
     source_buckets: str = ""
     queue_arn: str = ""
     dead_letter_arn: str = ""
 
     @classmethod
     def from_environment(cls) -> Self:
-        return cls.model_validate({name: os.environ.get(f"TABFRESH_{name.upper()}", "") for name in cls.model_fields})
+        return cls.model_validate({name: os.environ[f"TABFRESH_{name.upper()}"] for name in cls.model_fields})

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tabfresh.models.attempt import Evidence, Route, Verdict, Watch
-from tabfresh.models.change import Publication
+from tabfresh.models.change import Amendment, Publication
 from tabfresh.models.content import NO_SNAPSHOT, Kind, Snapshot
 from tabfresh.models.publishing import Mode
 
-Action = Literal["refresh", "publish"]
+Action = Literal["refresh", "publish", "edit"]
+Value = str | bool | tuple[str, ...]
 Outcome = Literal["confirmed", "planned", "failed", "timed_out", "cancelled", "skipped", "unknown"]
 
 
@@ -61,7 +62,7 @@ class Target:
     follow_only: bool = False  # an earlier try may have written its rows, so it must not be sent
 
     # For any action but a refresh.
-    change: Publication | None = None
+    change: Publication | Amendment | None = None
     mode: Mode | None = None
     project: str | None = None
     name: str | None = None
@@ -69,6 +70,8 @@ class Target:
     rows: int | None = None
     replaces: bool | None = None
     link: str | None = None
+    changes: dict[str, tuple[Value, ...]] | None = None  # each field's current and new value
+    dependents: tuple[str, ...] | None = None
     doing: str | None = None
 
     token: str | None = None  # of the branch's latest Admit; once used, it wakes nothing
@@ -84,6 +87,10 @@ class Target:
     notes: tuple[str, ...] = ()
     result: Result | None = None
     announced: bool = False  # its Target Settled event has been sent
+
+    @property
+    def item_id(self) -> str | None:
+        return self.id if self.action == "refresh" else self.luid
 
     @property
     def gated(self) -> bool:

@@ -95,5 +95,4 @@ class JobSearch:
 
 
 def _could_work_on(kind: Kind, job: Job) -> bool:
-    words = ("flow",) if kind == "flow" else ("extract", "bridge")
-    return job.listed_type is None or any(word in job.listed_type.lower() for word in words)
+    return (job.listed_type is None or "flow" in job.listed_type.lower()) if kind == "flow" else job.refreshes

@@ -54,7 +54,7 @@ class Publishing:
                 return upload.carry_on(attempt, journal, self._tableau, self._objects)
             case "sent":
                 return self._watch(attempt)
-            case "details":
+            case _:
                 return self._set_details(attempt, journal)
 
     def abandon(self, attempt: Attempt) -> None:

@@ -7,7 +7,7 @@ from tabfresh import clock
 from tabfresh.aws.builds import Builds
 from tabfresh.aws.objects import Objects
 from tabfresh.models.attempt import Attempt
-from tabfresh.models.change import Place, Publication, Stamp
+from tabfresh.models.change import Publication, Stamp
 from tabfresh.models.content import Item
 from tabfresh.models.inputs import BadInput
 from tabfresh.models.target import Target
@@ -34,7 +34,13 @@ class WorkbookMaker:
 
     def make(self, attempt: Attempt, journal: Journal) -> Attempt:
         stamp = self._stamp
-        sources = {name: self._destination(place) for name, place in stamp.sources.items()}
+        found = {name: self._tableau.at("datasource", place) for name, place in stamp.sources.items()}
+        if missing := [stamp.sources[name].name for name, item in found.items() if not (item and item.content_url)]:
+            if clock.now() < attempt.opened_at + attempt.watch.silence:  # a new item can take a moment to be listed
+                return changes.later(attempt, clock.now(), f'the data source "{missing[0]}" is not listed')
+            raise BadInput(f'The data source "{missing[0]}" is no longer where it was. Check it, then retry the run.')
+        origin = self._tableau.session.origin
+        sources = {name: Destination(i.name, i.content_url or "", origin, self._site) for name, i in found.items() if i}
         journal.intend(attempt)
         with TemporaryDirectory() as scratch:
             template, stamped = fetch(stamp.template, Path(scratch), self._tableau, self._objects), Path(scratch, "out")
@@ -42,12 +48,6 @@ class WorkbookMaker:
             uri = self._builds.uri(self._target.run, self._target.id, f"workbook.{template.file_type}")
             file = self._objects.put(stamped, uri, template.file_type)
         return changes.at(attempt, "upload", clock.now(), file=file)
-
-    def _destination(self, place: Place) -> Destination:
-        item = self._tableau.at("datasource", place)
-        if item is None or not item.content_url:
-            raise BadInput(f'The data source "{place.name}" is no longer where it was. Check it, then retry the run.')
-        return Destination(item.name, item.content_url, self._tableau.session.origin, self._site)
 
     def finish(self, attempt: Attempt, item: Item) -> Attempt:
         urls = self._tableau.view_urls(item.id)

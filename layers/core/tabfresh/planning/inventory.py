@@ -44,8 +44,11 @@ class Inventory:
                 items = self._tableau.items(kind)
             except Rejected as error:
                 items, self.hidden[kind] = [], str(error)
-            self._items[kind] = [self._entry(kind, item.id, item.name, item.project_id, item) for item in items]
+            self._items[kind] = list(map(self.entry, items))
         return self._items[kind]
+
+    def entry(self, item: Item) -> Entry:
+        return self._entry(item.kind, item.id, item.name, item.project_id, item)
 
     def by_id(self, kind: Kind) -> dict[str, Entry]:
         if kind not in self._by_id:

@@ -1,14 +1,13 @@
 """The one item, project or free name that a path stands for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tabfresh.models.change import Place
 from tabfresh.models.content import KINDS, Item, Kind, noun
-from tabfresh.models.inputs import BadInput, Name
+from tabfresh.models.inputs import BadInput, Name, item_name
 from tabfresh.planning.inventory import Entry, Inventory
-from tabfresh.planning.names import Index, ambiguity, near_hint, normal, quoted
-
-LONGEST_NAME = 255
+from tabfresh.planning.names import Index, ambiguity, near_hint, quoted
 
 
 @dataclass(frozen=True)
@@ -23,9 +22,9 @@ class Spot:
 
 
 class Places:
-    def __init__(self, inventory: Inventory) -> None:
+    def __init__(self, inventory: Inventory, views: Sequence[Entry] = ()) -> None:
         self._inventory = inventory
-        self._indexes: dict[str, Index] = {}
+        self._indexes: dict[str, Index] = {"view": Index(views)}
 
     def existing(self, kind: str, name: Name) -> Entry:
         if entry := self._one(kind, name):
@@ -41,9 +40,11 @@ class Places:
         folder, leaf = name.strip().strip("/").rpartition("/")[::2] if isinstance(name, str) else (name[:-1], name[-1])
         if not folder:
             raise BadInput(f'{quoted(name)} names no project. Give the full path, as in "Production/Finance/Sales".')
-        project, leaf = self.existing("project", folder), normal(leaf.strip())
-        if len(leaf) > LONGEST_NAME or not leaf.isprintable():
-            raise BadInput(f"A name is one line of up to {LONGEST_NAME} characters. Shorten {quoted(leaf)}.")
+        project = self.existing("project", folder)
+        try:
+            leaf = item_name(leaf)
+        except ValueError as error:
+            raise BadInput(f"{quoted(leaf)} cannot be published: {error}.") from None
         # The project may have been given by its LUID, and Tableau may take a name in another case for the same one.
         for other in self._inventory.items(kind):
             if other.item and other.item.project_id == project.id and other.item.name.casefold() == leaf.casefold():

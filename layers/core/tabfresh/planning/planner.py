@@ -1,6 +1,6 @@
 """Turning the selected items into ranked targets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,6 +14,7 @@ from tabfresh.models.request import MAX_TARGETS, Request
 from tabfresh.models.run import Execution, Plan
 from tabfresh.models.target import Target
 from tabfresh.planning.downstream import Downstream, workbooks_by_item
+from tabfresh.planning.editing import Edits
 from tabfresh.planning.inventory import Inventory
 from tabfresh.planning.pools import Pools
 from tabfresh.planning.publications import Origin, Publications
@@ -60,22 +61,29 @@ class Planner:
         origin = Origin(run, self._since, started_at, request.resend)
         self._publications = Publications(sources.tableau, self._inventory, sources.lake, origin, self._blank)
         config = sources.ledger.config.get()
+        self._edits = Edits(sources.tableau, self._inventory, config, self._blank)
         self._pools = Pools(config, self._inventory)
         self._downstream = Downstream(sources.open_catalog, config, self._inventory)
 
-    def plan(self) -> Plan:
+    def plan(self, approved: Sequence[Target]) -> Plan:
+        """`approved` are the previewed edits that the request applies."""
         request, started_at = self._request, self._execution.started_at
         selection = Selection(self._inventory, self._downstream, request.refresh)
         notes = [*selection.notes, *self._pools.problems]
         publications, done = self._publications, self._earlier.confirmed
         for wanted in request.publications:
             publications.add(wanted)
+        for edit in request.edits:
+            self._edits.preview(edit)
+        for previewed in approved:
+            self._edits.apply(previewed)
         instead = {t.luid: t for t in publications.targets.values() if t.luid in selection.choices}
         notes += (
             f"{target.path} is published by this request, and so is not refreshed." for target in instead.values()
         )
         choices = {luid: c for luid, c in selection.choices.items() if luid not in done and luid not in instead}
         changes = {key: target for key, target in publications.targets.items() if key not in done}
+        changes |= self._edits.targets
         if (count := len(choices) + len(changes)) > MAX_TARGETS:
             raise BadInput(
                 f"The request selects {count:,} items, past the limit of {MAX_TARGETS:,} a run. "
@@ -95,14 +103,14 @@ class Planner:
             notes.append("Weak proof: the job list is forbidden, so an older refresh's landing could pass for ours.")
         plan = Plan(
             since=self._since,
-            preview=request.preview,
+            preview=request.is_preview,
             notify_always=request.always_notifies,
             retry_of=request.retry_of,
             deadline=timing.deadline_at(request.deadline, started_at),
             max_concurrency=request.max_concurrency,
             targets=tuple(replace(target, rank=rank) for rank, target in enumerate(targets)),
-            orders={} if request.preview else publications.orders,
-            misses=(*selection.misses, *publications.misses),
+            orders={} if request.is_preview else publications.orders,
+            misses=(*selection.misses, *publications.misses, *self._edits.misses),
             notes=tuple(notes),
             shown_in=workbooks_by_item(downstream.lineage, choices, downstream.path) if downstream.loaded else {},
         )
@@ -119,7 +127,7 @@ class Planner:
         request = self._request
         watch = timing.watch_for_change(request.timing, record.full_seconds)
         target = replace(change, watch=watch, time_limit=timing.target_limit(request.timing, watch))
-        return progress.conclude(target, "planned", clock.now(), None) if request.preview else target
+        return progress.conclude(target, "planned", clock.now(), None) if request.is_preview else target
 
     def _target(self, choice: Choice, record: ItemRecord) -> Target:
         item, request = choice.item, self._request
@@ -152,7 +160,7 @@ class Planner:
             return progress.conclude(target, "skipped", clock.now(), reason)
         if obstacle := self._obstacle(target, item):
             return progress.conclude(target, "failed", clock.now(), obstacle)
-        return progress.conclude(target, "planned", clock.now(), None) if request.preview else target
+        return progress.conclude(target, "planned", clock.now(), None) if request.is_preview else target
 
     def _obstacle(self, target: Target, item: Item) -> str | None:
         version = self._tableau.session.version

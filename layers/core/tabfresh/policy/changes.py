@@ -78,6 +78,8 @@ def refused(attempt: Attempt, reason: str, now: float) -> Attempt:
     course = course_of(attempt)
     if course.evidence:
         return end(attempt, Verdict.INCOMPLETE, reasons.details_not_set(reason), now)
+    if course.stage == "edited":
+        return end(attempt, Verdict.INCOMPLETE, reasons.partly_edited(reason), now)
     if course.in_doubt:
         return end(attempt, Verdict.NO_TRACE, reasons.repeat_failed(reason), now)
     return end(attempt, Verdict.REFUSED, reason, now)

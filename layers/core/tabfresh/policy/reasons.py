@@ -75,7 +75,7 @@ def superseded() -> str:
 
 
 def older_publish_first(run: str) -> str:
-    return f"run {run} has an older publish to the same name, which goes first"
+    return f"run {run} is older, and has a publish to the same name or is still being planned"
 
 
 def details_not_set(reason: str) -> str:
@@ -89,6 +89,30 @@ def details_ignored(owed: Details) -> str:
 
 def published_and_gone() -> str:
     return "It cannot be found under its name: someone has moved or deleted it, or this user may not see it."
+
+
+def conflict(what: str) -> str:
+    return f"Conflict: since the preview, {what}. Nothing was written. Preview the edit again."
+
+
+def edit_in_doubt(cause: str) -> str:
+    return (
+        f"Tableau's reply was lost ({cause}). It stores no marker for an edit, so even the new values would not show "
+        "whose they are. Nothing was resent. Look at the item, and preview again whatever is still to do."
+    )
+
+
+def not_read_back() -> str:
+    return (
+        "Tableau accepted the edit, and the item does not show it: it was ignored, or someone else changed the item "
+        "at the same moment. Look at the item, and preview again whatever is still to do."
+    )
+
+
+def partly_edited(reason: str) -> str:
+    return (
+        f"Some of the edit has been sent, and it could not be finished. {reason} Look at the item, and preview again."
+    )
 
 
 def build_stopped(build_id: str) -> str:

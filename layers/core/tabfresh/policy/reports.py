@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from tabfresh.models.attempt import Verdict
-from tabfresh.models.report import Report, Span, TargetReport, moment
+from tabfresh.models.report import Difference, Report, Span, TargetReport, moment
 from tabfresh.models.run import Execution, Miss, Plan
 from tabfresh.models.target import Leg, Target
 
@@ -44,7 +44,7 @@ def describe(target: Target) -> TargetReport:
     followed = dict.fromkeys(leg.job_id for leg in target.legs if leg.job_id and leg.job_id not in own)
     return TargetReport(
         kind=target.kind,
-        id=target.id if target.action == "refresh" else target.luid,
+        id=target.item_id,
         path=target.path,
         outcome=result.outcome,
         evidence=result.evidence,
@@ -62,6 +62,10 @@ def describe(target: Target) -> TargetReport:
         rows=target.rows,
         replaces=target.replaces,
         link=target.link,
+        changes=None
+        if target.changes is None
+        else {field: Difference(current=old, new=new) for field, (old, new) in target.changes.items()},
+        dependents=None if target.dependents is None else list(target.dependents),
         pool=target.pool,
         after=list(target.after),
         notes=list(target.notes),
@@ -86,7 +90,7 @@ def event_detail(run: str, since: float, entry: TargetReport) -> dict[str, Any]:
     return {
         "run": run,
         "since": moment(since).isoformat(),
-        **entry.model_dump(mode="json", exclude={"timeline", "after"}),
+        **entry.model_dump(mode="json", exclude={"timeline", "after", "dependents"}),
     }
 
 

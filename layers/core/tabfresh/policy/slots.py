@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from tabfresh.models.attempt import Attempt, Verdict
 from tabfresh.models.board import Backoff, Board, LiveRun, Slot, Ticket
+from tabfresh.policy import drains
 
 STARVING = 900  # a run that has had no slot for this long goes before any deadline
 MOST_DOUBLINGS = 4
@@ -21,6 +22,8 @@ def next_turn(board: Board, pool: str, empty: Collection[str], now: float) -> st
     in_pool = Counter(slot.run for slot in board.slots.values() if slot.pool == pool)
     backoff = board.backoffs.get(pool)
     if in_pool.total() >= board.pool_sizes[pool] or (backoff and now < backoff.until):
+        return None
+    if drains.closed_until(board, pool, now):
         return None
     in_all = Counter(slot.run for slot in board.slots.values())
     waiting = [

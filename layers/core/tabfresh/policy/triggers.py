@@ -8,11 +8,10 @@ from datetime import UTC, datetime
 from tabfresh.models.agenda import TriggerState
 from tabfresh.models.config import Trigger
 from tabfresh.models.request import Request
-from tabfresh.policy import s3_keys
+from tabfresh.policy import s3_keys, timing
 
 # A second run may start beside a slow one. Whatever arrives after that waits, and becomes one run.
 RUNS_AT_ONCE = 2
-DAY = 86400
 MOST_ENTRIES = 1000  # they share one ledger record
 
 
@@ -64,7 +63,7 @@ def configured(trigger: Trigger, old: Trigger | None, state: TriggerState, now: 
         state = replace(state, scheduled_at=trigger.schedule.next_after(now) if trigger.schedule else None)
     if not old or old.expect_by != trigger.expect_by or state.expected_at is None:
         expected_at = trigger.expect_by.next_after(now) if trigger.expect_by else None
-        state = replace(state, expected_at=expected_at, expected_after=(expected_at or now) - DAY)
+        state = replace(state, expected_at=expected_at, expected_after=(expected_at or now) - 24 * timing.HOUR)
     return with_due_time(trigger, state)
 
 

@@ -8,8 +8,9 @@ from tabfresh.aws.telemetry import logger
 from tabfresh.ledger.table import Row, retry_on_conflict
 from tabfresh.models.attempt import Attempt, ItemRecord
 from tabfresh.models.board import Board
+from tabfresh.models.change import Publication
 from tabfresh.models.target import Outcome, Result, Step, Target
-from tabfresh.policy import changes, progress, reasons, reports, timing
+from tabfresh.policy import changes, drains, progress, reasons, reports, timing
 from tabfresh.running import admission, gating, submitting, warning, watching
 from tabfresh.running.stack import Stack
 
@@ -46,7 +47,7 @@ def submit(stack: Stack, branch: Branch, gone_at: float) -> Step:
     slot = board.slots.get(branch.target)
     idle = not (target.result or _attempt_of(stack, target, item.value)) and target.retry_at <= now < target.run_ends_at
     if slot and idle and not target.gated and now < progress.limit_at(target, now):
-        if item.value.has_spent(slot.marker):
+        if item.value.has_spent(slot.marker) or drains.closed_until(board, slot.pool, now):
             admission.reclaim(stack, branch.target, slot)
         elif slot.run != branch.run:  # that run is about to open an attempt, which this one may share
             target = replace(target, retry_at=now + target.watch.poll_min)
@@ -64,8 +65,14 @@ def submit(stack: Stack, branch: Branch, gone_at: float) -> Step:
 
 def _older_publish(stack: Stack, target: Target, board: Board) -> str | None:
     """Its run. Slots are shared out by deadline and in turns, and the data must arrive in the order asked for."""
-    others = stack.ledger.targets.of_item(target.id, board.runs.keys() - {target.run}) if target.change else []
-    return min((other.run for other in others if changes.goes_first(other, target)), default=None)
+    if not isinstance(target.change, Publication):
+        return None
+    asked_at = target.change.asked_at
+    unplanned = [
+        run for run, entry in board.runs.items() if not (entry.pools or entry.retired) and entry.served_at < asked_at
+    ]
+    others = stack.ledger.targets.of_item(target.id, board.runs.keys() - {target.run})
+    return min([*unplanned, *(other.run for other in others if changes.goes_first(other, target))], default=None)
 
 
 @retry_on_conflict

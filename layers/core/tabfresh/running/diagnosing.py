@@ -23,7 +23,6 @@ from tabfresh.tableau.errors import Rejected, TableauError
 from tabfresh.tableau.signin import api_version, dotted
 from tabfresh.tableau.transport import Transport
 
-DAY = 86400
 TOKEN_WARNING_DAYS = 14
 
 
@@ -61,7 +60,7 @@ def _connection(stack: Stack) -> Iterator[Finding]:
         yield Finding(check, "problem", f"{error}{hint}")
         return
     if (expires_at := stack.tableau.session.token_expires_at) is not None:
-        days = round((expires_at - clock.now()) / DAY)
+        days = round((expires_at - clock.now()) / clock.DAY)
         if days > TOKEN_WARNING_DAYS:
             yield Finding("token", "ok", f"{days} days left")
         else:

@@ -1,7 +1,7 @@
 """The stack's resources, wired together for one invocation."""
 
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from tabfresh.aws.alerts import Alerts
 from tabfresh.aws.builds import Builds
@@ -9,6 +9,7 @@ from tabfresh.aws.clients import Clients, default_clients
 from tabfresh.aws.documents import Documents
 from tabfresh.aws.events import Events
 from tabfresh.aws.executions import Executions
+from tabfresh.aws.functions import ask
 from tabfresh.aws.objects import Objects
 from tabfresh.aws.secrets import SessionVault, site_settings
 from tabfresh.aws.snapshots import Snapshots
@@ -19,6 +20,7 @@ from tabfresh.models.site import Session, SiteSettings
 from tabfresh.models.target import Target
 from tabfresh.operations import Change, Operation, operation_for
 from tabfresh.operations.datasource import ExtractMaker
+from tabfresh.operations.edit import Editing
 from tabfresh.operations.publish import Maker, Publishing
 from tabfresh.operations.workbook import WorkbookMaker
 from tabfresh.running.pacing import SitePacer
@@ -39,6 +41,8 @@ class Stack:
         self.objects = Objects(clients)
         self.builds = Builds(clients, settings)
         self.executions = Executions(clients, settings.state_machine_arn)
+        machines = settings.state_machine_arn.removesuffix("run")
+        self.drains, self.harvests = Executions(clients, f"{machines}drain"), Executions(clients, f"{machines}harvest")
         self.events = Events(clients, settings.stack, settings.site)
         self.alerts = Alerts(clients, settings.topic_arn, settings.stack)
 
@@ -63,10 +67,16 @@ class Stack:
         sessions = SharedSession(self.ledger.sessions, vault, self.site.identity, sign_in_afresh)
         return Tableau(Calls(transport, sessions, SitePacer(self.ledger), connected_app=bool(self.site.client_id)))
 
+    def ask(self, function: str, question: dict[str, Any]) -> Any:
+        """From outside: have one of the stack's named functions do something with its own rights."""
+        return ask(self.clients, f"{self.settings.stack}-{function}", question)
+
     def operation(self, kind: Kind) -> Operation:
         return operation_for(kind, self.tableau, self.ledger.job_owners)
 
     def change(self, target: Target) -> Change:
+        if target.action == "edit":
+            return Editing(target, self.tableau)
         maker: Maker = (
             WorkbookMaker(target, self.tableau, self.site.site, self.builds, self.objects)
             if target.kind == "workbook"

@@ -12,7 +12,7 @@ from tabfresh.planning.planner import Planner, Sources
 from tabfresh.planning.retries import earlier_tries
 from tabfresh.planning.sources import Lake
 from tabfresh.policy import progress, reports, timing
-from tabfresh.running import admission, tracing, warning
+from tabfresh.running import admission, approving, tracing, warning
 from tabfresh.running.stack import Stack
 from tabfresh.tableau.errors import TableauError, Throttled, Unavailable
 
@@ -58,11 +58,13 @@ def _plan(stack: Stack, execution: Execution, data: object) -> Plan:
 
 
 def _plan_request(stack: Stack, execution: Execution, request: Request) -> Plan:
+    approved = approving.approved(stack, execution.run, request)
     ends_at = execution.started_at + timing.run_limit(request.timing, [])
     try:
         lake = Lake(stack.objects, stack.snapshots, stack.settings, count_rows=request.preview)
         sources = Sources(stack.tableau, stack.ledger, tracing.catalog_opener(stack), lake, stack.site.is_server)
-        return Planner(sources, request, execution, earlier_tries(request.retry_of, stack.documents.report)).plan()
+        earlier = earlier_tries(request.retry_of, stack.documents.report)
+        return Planner(sources, request, execution, earlier).plan(approved)
     except Throttled as error:
         if error.until < ends_at:
             raise PlanLater(error.until - clock.now()) from None

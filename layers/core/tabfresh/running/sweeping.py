@@ -1,4 +1,4 @@
-"""The safety net: start due triggers, report dead runs, watch orphaned attempts, and repeat lost wake-ups."""
+"""The safety net: start due triggers, report dead runs, watch orphans and drains, and repeat lost wake-ups."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,7 +10,7 @@ from tabfresh.models.attempt import ItemRecord
 from tabfresh.models.board import Board, Slot
 from tabfresh.models.target import Outcome, Target
 from tabfresh.policy import triggers
-from tabfresh.running import admission, cancelling, reporting, triggering, warning, watching
+from tabfresh.running import admission, cancelling, draining, reporting, triggering, warning, watching
 from tabfresh.running.stack import Stack
 
 OVERDUE = 30  # a branch that is alive has acted by now
@@ -31,6 +31,8 @@ def sweep(stack: Stack, gone_at: float) -> None:
             if triggers.trigger_of_entry(name) in config.triggers
             for step in steps
         ]
+    if board.holds:
+        chores.append(partial(draining.tend, stack, board))
     if board.runs or board.slots:
         measure(stack.settings.stack, SlotsInUse=len(board.slots))
         records = stack.ledger.items.get_all(board.slots)

@@ -35,7 +35,7 @@ def impact_of(stack: Stack, config: Config, table: str) -> dict[str, Any]:
 
 def with_stale_workbooks(stack: Stack, plan: Plan, report: Report) -> Report:
     """A run that used lineage has noted them in its plan. Any other looks in the catalog, if there is one."""
-    troubled = [target for target in report.targets if target.id and target.outcome not in ("confirmed", "planned")]
+    troubled = [t for t in report.targets if t.id and t.action != "edit" and t.outcome not in ("confirmed", "planned")]
     showing = plan.shown_in
     if troubled and not showing:
         try:

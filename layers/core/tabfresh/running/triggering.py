@@ -1,14 +1,12 @@
 """From events and schedules to runs."""
 
-import json
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
 from typing import Any
 
 from tabfresh import clock
-from tabfresh.aws.executions import run_name
 from tabfresh.aws.telemetry import logger
 from tabfresh.models.agenda import Agenda, TriggerState
 from tabfresh.models.board import LiveRun
@@ -16,7 +14,7 @@ from tabfresh.models.config import Config, Trigger
 from tabfresh.models.inputs import BadInput
 from tabfresh.models.report import Report
 from tabfresh.policy import messages, s3_keys, triggers
-from tabfresh.running import admission
+from tabfresh.running import admission, requesting
 from tabfresh.running.stack import Stack
 
 SENDERS_CLOCK_LEAD = 60
@@ -27,11 +25,8 @@ def receive(stack: Stack, config: Config, event: dict[str, Any]) -> list[str]:
     # An event's sender chooses its time. One far ahead would make every real event after it look old.
     event_time = datetime.fromisoformat(event["time"]).timestamp()
     since = triggers.since_for(event_time if event_time < clock.now() + SENDERS_CLOCK_LEAD else clock.now())
-    if event.get("detail-type") == "Run Requested":
-        _run_requested(stack, event, since)
-        return []
-    if event.get("detail-type") == "Table Loaded":
-        _table_loaded(stack, event["detail"], since)
+    if handle := requesting.BY_DETAIL_TYPE.get(event.get("detail-type", "")):
+        handle(stack, event, since)
         return []
     entries = []
     for name, values in _fired(config, event).items():
@@ -48,30 +43,6 @@ def _fired(config: Config, event: dict[str, Any]) -> dict[str, dict[str, str]]:
     bucket, key = event["detail"]["bucket"]["name"], event["detail"]["object"]["key"]
     found = {name: s3_keys.fired(trigger.s3, bucket, key) for name, trigger in config.triggers.items() if trigger.s3}
     return {name: values for name, values in found.items() if values is not None}
-
-
-def _table_loaded(stack: Stack, detail: dict[str, Any], since: int) -> None:
-    """The detail is a `table` selector. As with a request, its run is what finds any fault in it."""
-    selector = {key: value for key, value in detail.items() if key != "site"}
-    if "table" not in selector:
-        raise BadInput('The detail of a Table Loaded event is {"table": "database.schema.name"}.')
-    name = run_name(f"table-{selector['table']}-{_iso(since)} {json.dumps(selector, sort_keys=True)}")
-    stack.executions.start(name, json.dumps({"refresh": [selector], "since": _iso(since)}))
-
-
-def _run_requested(stack: Stack, event: dict[str, Any], since: int) -> None:
-    detail = event["detail"]
-    if not isinstance(detail.get("request"), dict) or detail.keys() - {"request", "site", "key"}:
-        raise BadInput('The detail of a Run Requested event is {"request": {...}}, with "site" and "key" optional.')
-    # The request is not checked here: its run fails, and the alert names the field.
-    name = run_name(str(detail.get("key") or f"event-{event['id']}"))
-    if stack.executions.start(name, json.dumps({"since": _iso(since), **detail["request"]})):
-        logger.info("Run requested", run=name)
-        return
-    earlier = stack.executions.describe(name)
-    request = json.loads(earlier.input) if earlier else {}
-    if request != {"since": request.get("since"), **detail["request"]}:
-        raise BadInput(f'The key "{name}" has been used for another request. Send it again with a new key.')
 
 
 def start_due(stack: Stack, config: Config, name: str) -> None:
@@ -146,7 +117,3 @@ def _change(
         return Agenda({**kept, name: triggers.with_due_time(trigger, state)})
 
     return stack.ledger.agenda.update(apply).triggers[name]
-
-
-def _iso(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat()

@@ -19,6 +19,7 @@ from tabfresh.tableau.transport import Body, Transport
 
 PAGE_SIZE = 1000
 PAST_LAST_PAGE = "400006"
+OLDEST_FIRST = "createdAt:asc,name:asc"  # so that new items join at the end and push nothing across a page
 LISTING_PASSES = 4
 YOUNG_SESSION = 300
 
@@ -47,6 +48,13 @@ class Access:
 
     kind: CallKind
     scope: str
+
+
+CONTENT = Access("read", "tableau:content:read")
+
+
+def listing_access(kind: str) -> Access:
+    return Access("read", "tableau:flows:read") if kind == "flow" else CONTENT
 
 
 class Calls:
@@ -111,10 +119,10 @@ class Calls:
             try:
                 return attempt(session)
             except Rejected as error:
-                # An expired session can show as a 403 too. On a write that status does not prove that nothing happened.
-                maybe_expired = error.forbidden and is_read and clock.now() > session.signed_in_at + YOUNG_SESSION
-                if error.status != 401 and not maybe_expired:
+                if error.status != 401 and not (error.forbidden and self._has_expired(session, is_read)):
                     raise
+                if error.status == 403 and access.kind == "refresh":  # one has been seen queued in spite of a 403
+                    raise Unavailable(f"the session expired ({error})") from None
             return attempt(self._renew(session))
         except Rejected as error:
             if error.status == 429:
@@ -122,6 +130,18 @@ class Calls:
             if error.status == 401:
                 raise self._still_unauthorised(error, access) from None
             raise
+
+    def _has_expired(self, session: Session, is_read: bool) -> bool:
+        """An expired session can show as a 403 too. For a write, that holds only if a read is now refused as well."""
+        if clock.now() <= session.signed_in_at + YOUNG_SESSION:
+            return False
+        if is_read:
+            return True
+        try:
+            self.transport.send("GET", _url(session, "projects"), session.token, {"pageSize": "1"})
+        except Rejected as error:
+            return error.forbidden
+        return False
 
     def _renew(self, rejected: Session) -> Session:
         try:
@@ -174,6 +194,8 @@ class Calls:
 
 
 def path_of(*segments: str) -> str:
+    if not all(segment.strip(".") for segment in segments):  # the path would be that of what holds it
+        raise ValueError(f"no path can name {segments}")
     return "/".join(quote(segment, safe=":") for segment in segments)
 
 

@@ -1,6 +1,5 @@
 """The REST methods that tabfresh uses."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -9,17 +8,16 @@ from xml.etree.ElementTree import Element
 
 from tabfresh import clock
 from tabfresh.models.change import Place
-from tabfresh.models.content import Item, Job, Kind, Project
+from tabfresh.models.content import Item, Job, Kind, Project, is_filterable
 from tabfresh.models.site import CallKind, Session
 from tabfresh.tableau import replies
-from tabfresh.tableau.calls import Access, Calls, path_of
+from tabfresh.tableau.browsing import Browsing
+from tabfresh.tableau.calls import CONTENT, OLDEST_FIRST, Access, Calls, listing_access, path_of
 from tabfresh.tableau.errors import ItemGone, Rejected, unless_forbidden
 from tabfresh.tableau.metadata import Metadata
 from tabfresh.tableau.updates import Updates
 from tabfresh.tableau.uploads import Uploads
 
-CONTENT = Access("read", "tableau:content:read")
-FLOWS = Access("read", "tableau:flows:read")
 TASKS = Access("read", "tableau:tasks:read")
 JOBS = Access("jobs", "tableau:jobs:read")
 CANCEL = Access("jobs", "tableau:jobs:update")
@@ -30,14 +28,13 @@ RUN_FLOW = Access("refresh", "tableau:flows:run")
 INCREMENTAL_FLAG_SINCE = (3, 28)  # an older site may ignore the flag and run a full refresh
 FLOW_MODE_SINCE = (3, 14)
 JOB_UNKNOWN = "400031"
-FILTERABLE = re.compile(r"\w(?:[\w .()-]*[\w)])?")  # a comma cannot be escaped, and other signs are in doubt
-OLDEST_FIRST = "createdAt:asc,name:asc"  # so that new items join at the end and push nothing across a page
 
 
 class Tableau:
     def __init__(self, calls: Calls) -> None:
         self._calls = calls
         self.metadata = Metadata(calls)
+        self.browsing = Browsing(calls)
         self.uploads = Uploads(calls)
         self.updates = Updates(calls)
 
@@ -62,7 +59,7 @@ class Tableau:
         return found
 
     def _items(self, kind: Kind, **params: str) -> list[Item]:
-        access = FLOWS if kind == "flow" else CONTENT
+        access = listing_access(kind)
         elements = self._calls.listing(f"{kind}s", f"{kind}s/{kind}", access, sort=OLDEST_FIRST, **params)
         return [replies.item(kind, element) for element in elements]
 
@@ -77,7 +74,7 @@ class Tableau:
 
         def candidates() -> Iterator[str]:
             yield from filter(None, [place.luid])
-            named = {"filter": f"name:eq:{place.name}"} if FILTERABLE.fullmatch(place.name) else {}
+            named = {"filter": f"name:eq:{place.name}"} if is_filterable(place.name) else {}
             yield from (item.id for item in self._items(kind, **named) if place.holds(item))
 
         for luid in candidates():

@@ -29,7 +29,7 @@ def _time(element: Element, name: str) -> float | None:
     return datetime.fromisoformat(text).timestamp() if text else None
 
 
-def _nested(element: Element, path: str, name: str) -> str | None:
+def nested(element: Element, path: str, name: str) -> str | None:
     found = element.find(path)
     return None if found is None else found.get(name)
 
@@ -51,7 +51,7 @@ def credentials(root: Element) -> tuple[str, str, float | None]:
 
 
 def total(root: Element) -> int | None:
-    available = _nested(root, "pagination", "totalAvailable")
+    available = nested(root, "pagination", "totalAvailable")
     return None if available is None else int(available)
 
 
@@ -65,9 +65,9 @@ def item(kind: Kind, element: Element) -> Item:
         kind=kind,
         id=_required(element, "id"),
         name=_required(element, "name"),
-        project_id=_nested(element, "project", "id"),
-        project_name=_nested(element, "project", "name"),
-        owner_id=_nested(element, "owner", "id"),
+        project_id=nested(element, "project", "id"),
+        project_name=nested(element, "project", "name"),
+        owner_id=nested(element, "owner", "id"),
         description=element.get("description", ""),
         certification=element.get("certificationNote", "")
         if element.get("isCertified", "").lower() == "true"
@@ -104,7 +104,7 @@ def job(element: Element, clean: Callable[[str], str], now: float) -> Job:
         completed_at, finish_code = None, None
     else:
         finish_code = FinishCode.FAILED if errors and int(code) == FinishCode.SUCCEEDED else int(code)
-    subjects = (_nested(element, f"*/{kind}", "id") for kind in ("datasource", "workbook", "flow"))
+    subjects = (nested(element, f"*/{kind}", "id") for kind in ("datasource", "workbook", "flow"))
     return Job(
         id=_required(element, "id"),
         created_at=_time(element, "createdAt") or now,
@@ -134,7 +134,7 @@ def published_at(revision: Element) -> float:
 
 
 def subject_of_task(element: Element) -> str | None:
-    return _nested(element, "datasource", "id") or _nested(element, "workbook", "id")
+    return nested(element, "datasource", "id") or nested(element, "workbook", "id")
 
 
 def incremental_task(element: Element) -> tuple[str, str] | None:

@@ -26,12 +26,18 @@ SCOPES = {
     "tableau:workbooks:create": OLDEST_API,
     "tableau:workbooks:update": OLDEST_API,
     "tableau:workbooks:download": OLDEST_API,
+    "tableau:datasources:delete": OLDEST_API,
+    "tableau:workbooks:delete": OLDEST_API,
+    "tableau:views:download": OLDEST_API,
+    "tableau:flow_runs:read": OLDEST_API,
     "tableau:jobs:read": (3, 25),
     "tableau:jobs:update": (3, 25),
     "tableau:flows:run": (3, 27),
     "tableau:hyper_data:update": (3, 27),
     "tableau:datasource_tags:update": (3, 27),
+    "tableau:datasource_tags:delete": (3, 27),
     "tableau:workbook_tags:update": (3, 27),
+    "tableau:workbook_tags:delete": (3, 27),
 }
 
 

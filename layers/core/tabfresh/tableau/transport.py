@@ -24,7 +24,8 @@ from tabfresh.models.site import SiteSettings, is_loopback
 from tabfresh.tableau.errors import Misconfigured, NotSent, Redirected, Rejected, Unavailable
 
 TIMEOUT = (5, 25)  # seconds to connect, and to wait for each read
-TRANSFER_TIMEOUT = (15, 55)  # the first also limits each write to the socket
+UPLOAD_TIMEOUT = (15, 55)  # the first also limits each write to the socket
+DOWNLOAD_TIMEOUT = (5, 240)  # a view is queried before its first byte
 XML = "application/xml"
 MAX_TEXT = 600
 WAIT_IN_TEXT = re.compile(r"(\d+)\s*(second|minute|hour)", re.IGNORECASE)
@@ -113,7 +114,7 @@ class Transport:
                 params=params,
                 data=io.BytesIO(content) if slow and content else content,  # so that the timeout is for each write
                 headers=headers,
-                timeout=TRANSFER_TIMEOUT if slow else TIMEOUT,
+                timeout=TIMEOUT if not slow else DOWNLOAD_TIMEOUT if method == "GET" else UPLOAD_TIMEOUT,
                 stream=slow and method == "GET",
                 verify=self._verify,
                 proxies={"no_proxy": host} if is_loopback(url) else None,  # plain HTTP must not leave the machine

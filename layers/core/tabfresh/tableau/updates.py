@@ -30,6 +30,18 @@ class Updates:
         access = Access("publish", f"tableau:{kind}_tags:update")
         self._calls.send("PUT", path_of(f"{kind}s", luid, "tags"), access, body=[tags])
 
+    def remove_tag(self, kind: Kind, luid: str, label: str) -> None:
+        access = Access("publish", f"tableau:{kind}_tags:delete")
+        self._calls.send("DELETE", path_of(f"{kind}s", luid, "tags", label), access)
+
+    def place(self, kind: Kind, luid: str, name: str | None, project_id: str | None) -> None:
+        element: Element = Element(kind, {"name": name} if name else {})
+        element.extend([Element("project", id=project_id)] if project_id else [])
+        self._update(kind, luid, element)
+
+    def delete(self, kind: Kind, luid: str) -> None:
+        self._calls.send("DELETE", path_of(f"{kind}s", luid), Access("publish", f"tableau:{kind}s:delete"))
+
     def _update(self, kind: Kind, luid: str, element: Element) -> None:
         access = Access("publish", f"tableau:{kind}s:update")
         self._calls.send("PUT", path_of(f"{kind}s", luid), access, body=[element])

@@ -1,4 +1,4 @@
-"""Start runs on a deployed stack and wait for their reports: the API for Airflow, dbt and scripts."""
+"""Starting runs, and waiting for their reports."""
 
 import itertools
 import json
@@ -7,12 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import boto3
-
 from tabfresh import clock
-from tabfresh.aws.clients import Clients
 from tabfresh.aws.executions import Described, run_name
-from tabfresh.aws.stacks import stack_settings
 from tabfresh.aws.staging import OnProgress, staged
 from tabfresh.models.inputs import BadInput
 from tabfresh.models.report import Report
@@ -21,7 +17,6 @@ from tabfresh.models.target import Target
 from tabfresh.policy import forecast, messages
 from tabfresh.running.stack import Stack
 
-__all__ = ["BadInput", "NotConfirmed", "Progress", "Report", "Request", "Tabfresh"]
 VISIBLE_WITHIN = 30  # DescribeExecution is eventually consistent
 
 
@@ -40,10 +35,9 @@ class Progress:
     deadline: float | None
 
 
-class Tabfresh:
-    def __init__(self, stack: str = "tabfresh", session: boto3.Session | None = None) -> None:
-        clients = Clients(session or boto3.Session())
-        self.stack = Stack(stack_settings(clients, stack), clients)
+class Runs:
+    def __init__(self, stack: Stack) -> None:
+        self.stack = stack
         self._started_at: dict[str, float] = {}
 
     def run(self, request: Request | Mapping[str, Any], key: str | None = None, timeout: float | None = None) -> Report:
@@ -112,6 +106,8 @@ class Tabfresh:
             raise BadInput(f"Run {run} is still going. Wait for it, or stop it.")
         if report.status != "failed":
             raise BadInput(f"Run {run} {report.status}, so there is nothing to retry.")
+        if self._request(run).touches_edits:
+            raise BadInput("Edits are never resent. Preview them again, and apply that.")
         changes = {"retry_of": run, "resend": resend, "since": report.since}
         request = self._request(run).model_copy(update=changes)
         names = (run_name(f"{run.partition('-retry-')[0]}-retry-{number}") for number in itertools.count(1))

@@ -1,0 +1,23 @@
+"""A deployed stack, from Python: the API for Airflow, dbt and scripts."""
+
+import boto3
+
+from tabfresh.aws.clients import Clients
+from tabfresh.aws.stacks import stack_settings
+from tabfresh.client.content import Content
+from tabfresh.client.pools import Pools
+from tabfresh.client.runs import NotConfirmed, Progress, Runs
+from tabfresh.models.inputs import BadInput
+from tabfresh.models.report import Report
+from tabfresh.models.request import Request
+from tabfresh.running.stack import Stack
+
+__all__ = ["BadInput", "NotConfirmed", "Progress", "Report", "Request", "Tabfresh"]
+
+
+class Tabfresh(Runs):
+    def __init__(self, stack: str = "tabfresh", session: boto3.Session | None = None) -> None:
+        clients = Clients(session or boto3.Session())
+        super().__init__(Stack(stack_settings(clients, stack), clients))
+        self.pools = Pools(self.stack)
+        self.content = Content(self.stack)

@@ -1,0 +1,92 @@
+"""Reading the site. The stack does it, with its own session, so nothing here can sign that session out."""
+
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO, Any, Generic, TypeVar
+
+from pydantic import TypeAdapter
+
+from tabfresh.aws.functions import FunctionFailed
+from tabfresh.models.records import (
+    DEFAULT_BYTES,
+    DEFAULT_VIEW_ROWS,
+    DatasourceRecord,
+    FlowRecord,
+    Placement,
+    Query,
+    Record,
+    ViewQuery,
+    ViewRecord,
+    WorkbookRecord,
+)
+from tabfresh.reading.view_rows import ViewData, parsed
+from tabfresh.running.stack import Stack
+
+Kind = TypeVar("Kind", bound=Record)
+
+
+@dataclass(frozen=True)
+class Listing(Generic[Kind]):
+    records: list[Kind]
+    explanation: list[Placement]
+    notes: list[str]  # on what Tableau would not provide
+
+    def __iter__(self) -> Iterator[Kind]:
+        return iter(self.records)
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+
+class Content:
+    """The keyword arguments of each listing are the fields of `Query`."""
+
+    def __init__(self, stack: Stack) -> None:
+        self._stack = stack
+
+    def workbooks(self, **query: Any) -> Listing[WorkbookRecord]:
+        return self.listing(WorkbookRecord, query)
+
+    def datasources(self, **query: Any) -> Listing[DatasourceRecord]:
+        return self.listing(DatasourceRecord, query)
+
+    def views(self, **query: Any) -> Listing[ViewRecord]:
+        return self.listing(ViewRecord, query)
+
+    def flows(self, **query: Any) -> Listing[FlowRecord]:
+        return self.listing(FlowRecord, query)
+
+    def listing(self, kind: type[Kind], query: Mapping[str, Any]) -> Listing[Kind]:
+        checked = Query.parse(dict(query), "The listing").suited_to(kind).model_dump(mode="json", exclude_defaults=True)
+        with self._answer({"list": kind.kind, "query": checked}) as (answer, file):
+            explanation = TypeAdapter(list[Placement]).validate_python(answer["explanation"])
+            return Listing(list(map(kind.model_validate_json, file)), explanation, answer["notes"])
+
+    @contextmanager
+    def view_data(
+        self,
+        view: str | Sequence[str],
+        filters: Mapping[str, Any] | None = None,
+        max_rows: int = DEFAULT_VIEW_ROWS,
+        max_bytes: int = DEFAULT_BYTES,
+        typed: bool = True,
+    ) -> Iterator[ViewData]:
+        """The view's rows, from a temporary file. A limit that is passed is an error before the first row."""
+        asked = {"view": view, "filters": dict(filters or {}), "max_rows": max_rows, "max_bytes": max_bytes}
+        query = ViewQuery.parse(asked, "The view's query")
+        with self._answer({"view": query.model_dump(mode="json")}) as (_, file):
+            yield parsed(file, query.max_rows, typed)
+
+    @contextmanager
+    def _answer(self, question: dict[str, Any]) -> Iterator[tuple[dict[str, Any], IO[bytes]]]:
+        """A function's reply is small, so the rows come through the bucket."""
+        answer = self._stack.ask("read", question)
+        if "error" in answer:
+            raise FunctionFailed(answer["error"])
+        with tempfile.TemporaryFile() as file:
+            file.writelines(self._stack.objects.stream(answer["uri"]))
+            self._stack.objects.delete(answer["uri"])
+            file.seek(0)
+            yield answer, file

@@ -1,0 +1,76 @@
+"""Draining and reopening pools, and how long their refreshes take."""
+
+import json
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tabfresh import clock
+from tabfresh.aws.functions import FunctionFailed
+from tabfresh.models.attempt import Verdict
+from tabfresh.models.drain import DEFAULT_HOLD, DEFAULT_TIMEOUT, DrainReport, DrainRequest
+from tabfresh.models.inputs import BadInput
+from tabfresh.running.draining import check_pool
+from tabfresh.running.stack import Stack
+
+POLL_SECONDS = 2
+HISTORY_DAYS, MOST_REPORTS = 14, 300
+
+
+@dataclass(frozen=True)
+class Resumed:
+    was_closed: bool
+    still_closed: bool  # by another drain
+
+
+class Pools:
+    def __init__(self, stack: Stack) -> None:
+        self._stack = stack
+
+    def drain(
+        self,
+        pool: str,
+        timeout: int = DEFAULT_TIMEOUT,
+        hold: int = DEFAULT_HOLD,
+        name: str | None = None,
+        on_progress: Callable[[int], None] = lambda slots_in_use: None,
+    ) -> DrainReport:
+        """Close the pool and wait for our work in it. It stays closed until `resume`, or for `hold` seconds more."""
+        stack, name = self._stack, name or str(uuid.uuid4())
+        request = DrainRequest.parse({"pool": pool, "timeout": timeout, "hold": hold}, "The drain")
+        check_pool(stack.ledger.board.get().value, pool)
+        if not stack.drains.start(name, request.model_dump_json()):
+            raise BadInput(f'There has been a drain named "{name}". Choose a new name.')
+        while (described := stack.drains.describe(name)) is None or described.running:
+            on_progress(sum(slot.pool == pool for slot in stack.ledger.board.get().value.slots.values()))
+            clock.sleep(POLL_SECONDS)
+        if report := stack.documents.drain_report(name):
+            return report
+        cause = (
+            json.loads(described.cause)["error"]
+            if described.cause and described.cause[0] == "{"
+            else f"it ended as {described.status}."
+        )
+        raise FunctionFailed(f"The drain did not finish: {cause} `tabfresh resume {pool}` reopens the pool.")
+
+    def keep_closed(self, drain: str) -> bool:
+        """Start this drain's `hold` again. False if someone has reopened the pool."""
+        return bool(self._stack.ask("drain", {"renew": drain}))
+
+    def resume(self, pool: str, drain: str | None = None) -> Resumed:
+        """End that drain's hold on the pool or, with none named, every one."""
+        return Resumed(**self._stack.ask("drain", {"resume": pool, "drain": drain}))
+
+    def durations(self, pool: str) -> list[float]:
+        """The seconds that each refresh took which has lately landed in this pool."""
+        check_pool(self._stack.ledger.board.get().value, pool)
+        reports = self._stack.documents.latest_reports(clock.now() - HISTORY_DAYS * clock.DAY, MOST_REPORTS)
+        landings = {
+            (target.id, span.started_at): (span.ended_at - span.started_at).total_seconds()  # runs can share one
+            for report in reports
+            for target in report.targets
+            if (target.pool, target.action) == (pool, "refresh")
+            for span in target.timeline
+            if span.verdict is Verdict.LANDED and span.ended_at and span.counts
+        }
+        return list(landings.values())

@@ -1,0 +1,50 @@
+"""Draining a pool: what is asked, and how it ended."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, StrictInt
+
+from tabfresh.models.inputs import Count, Input
+
+# Bridge's own, for `drainingTimeOutInSeconds`.
+DEFAULT_TIMEOUT, SHORTEST_TIMEOUT, LONGEST_TIMEOUT = 1800, 60, 14_400
+DEFAULT_HOLD = 3600
+
+
+class DrainRequest(Input):
+    pool: str
+    timeout: StrictInt = DEFAULT_TIMEOUT
+    hold: Annotated[Count, Field(ge=300, le=86_400)] = DEFAULT_HOLD  # how long it then stays closed at most
+
+    @property
+    def clamped_timeout(self) -> int:
+        return min(max(self.timeout, SHORTEST_TIMEOUT), LONGEST_TIMEOUT)
+
+    @property
+    def warnings(self) -> list[str]:
+        bounds = f"{SHORTEST_TIMEOUT} to {LONGEST_TIMEOUT:,} s"
+        text = f"The timeout of {self.timeout:,} s is outside Bridge's {bounds}, so it is {self.clamped_timeout:,} s."
+        return [text] * (self.timeout != self.clamped_timeout)
+
+
+class InFlight(BaseModel):
+    path: str | None
+    id: str | None
+    job_id: str | None
+    started_at: datetime
+    run: str | None = None
+
+
+class DrainReport(BaseModel):
+    format: Literal[1] = 1
+    drain: str
+    pool: str
+    outcome: Literal["natural", "wait_elapsed", "resumed"]
+    timeout: int
+    started_at: datetime
+    finished_at: datetime
+    closed_until: datetime | None
+    still_running: list[InFlight]
+    other_jobs: list[InFlight] | None  # None: Tableau would not say
+    notes: list[str]

@@ -1,0 +1,43 @@
+"""The `edits` list of a request."""
+
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, StrictBool, model_validator
+
+from tabfresh.models.content import Kind
+from tabfresh.models.inputs import LUID, Input, Name, Tag, item_name
+
+
+def _luid(text: str) -> str:
+    if not LUID.fullmatch(text.strip()):
+        raise ValueError("must be a LUID, because a name can come to mean another item. `tabfresh list` shows them")
+    return text.strip().lower()
+
+
+Luid = Annotated[str, AfterValidator(_luid)]
+
+
+class Edit(Input):
+    datasource: Luid | None = None
+    workbook: Luid | None = None
+    name: Annotated[str, AfterValidator(item_name)] | None = None
+    project: Name | None = None
+    tags: list[Tag] | None = None  # all that it is to have
+    add_tags: list[Tag] = []
+    remove_tags: list[Tag] = []
+    delete: StrictBool = False
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        self.one_of("datasource", "workbook")
+        if self.delete == any((self.name, self.project, self.tags is not None, self.add_tags, self.remove_tags)):
+            raise ValueError('needs either "delete", or some of: name, project, tags, add_tags, remove_tags')
+        if self.tags is not None and (self.add_tags or self.remove_tags):
+            raise ValueError('"tags" is the whole list, so it goes without "add_tags" and "remove_tags"')
+        if both := set(self.add_tags) & set(self.remove_tags):
+            raise ValueError(f'the tag "{min(both)}" is both added and removed')
+        return self
+
+    @property
+    def item(self) -> tuple[Kind, str]:
+        return ("datasource", self.datasource) if self.datasource else ("workbook", self.workbook or "")

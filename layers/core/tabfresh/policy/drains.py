@@ -1,0 +1,57 @@
+"""Which pools are closed. Each drain has its own hold, so one redeploy cannot reopen the pool under another."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from tabfresh.models.board import Board, Hold
+from tabfresh.models.drain import DrainRequest
+
+SHORTEST_POLL, LONGEST_POLL = 2, 10  # the longest drain then writes under half of an execution's history
+SPENT_HOLD_KEPT = 3600
+
+
+def closed_until(board: Board, pool: str, now: float) -> float | None:
+    live = (hold.expires_at for hold in board.holds.values() if hold.pool == pool and not hold.reopened)
+    return max((expires_at for expires_at in live if expires_at > now), default=None)
+
+
+def close(board: Board, drain: str, request: DrainRequest, started_at: float) -> Board:
+    hold = Hold(request.pool, started_at, request.hold, started_at + request.clamped_timeout + request.hold)
+    return board if drain in board.holds else replace(board, holds={**board.holds, drain: hold})
+
+
+def renew(board: Board, drain: str, now: float) -> Board:
+    """Its time starts again, because the drain has ended or its redeploy is still at work."""
+    return _changed(board, drain, lambda hold: replace(hold, expires_at=now + hold.seconds, warned=False))
+
+
+def warned(board: Board, drain: str) -> Board:
+    return _changed(board, drain, lambda hold: replace(hold, warned=True))
+
+
+def reopen(board: Board, pool: str, drain: str | None, asked_at: float) -> Board:
+    """One drain's hold, or all that had begun by then. Each stays as spent, or a late step would close it again."""
+    holds = {drain: Hold(pool, asked_at, 0, 0)} if drain else board.holds
+    spent = {
+        name: replace(hold, reopened=True, expires_at=asked_at + SPENT_HOLD_KEPT)
+        for name, hold in holds.items()
+        if hold.pool == pool and hold.started_at <= asked_at
+    }
+    return replace(board, holds=board.holds | spent)
+
+
+def without_expired(board: Board, now: float) -> Board:
+    return replace(board, holds={name: hold for name, hold in board.holds.items() if hold.expires_at > now})
+
+
+def is_overdue(hold: Hold, now: float) -> bool:
+    return not (hold.reopened or hold.warned) and now >= hold.expires_at - hold.seconds / 2
+
+
+def poll_seconds(waited: float, left: float) -> float:
+    return min(max(waited / 10, SHORTEST_POLL), LONGEST_POLL, left)
+
+
+def _changed(board: Board, drain: str, change: Callable[[Hold], Hold]) -> Board:
+    hold = board.holds.get(drain)
+    return board if hold is None or hold.reopened else replace(board, holds={**board.holds, drain: change(hold)})

@@ -1,0 +1,1 @@
+"""Reading the site for people: listings, and the rows of a view."""

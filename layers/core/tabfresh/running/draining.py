@@ -1,0 +1,137 @@
+"""Closing a pool, waiting until none of our work is left in it, and opening it again."""
+
+from functools import partial
+from typing import Any
+
+from tabfresh import clock
+from tabfresh.aws.telemetry import logger
+from tabfresh.models.board import Board
+from tabfresh.models.drain import DrainReport, DrainRequest, InFlight
+from tabfresh.models.inputs import BadInput
+from tabfresh.models.report import moment
+from tabfresh.models.run import Execution
+from tabfresh.policy import drains, messages, progress
+from tabfresh.running import admission, strangers
+from tabfresh.running.stack import Stack
+from tabfresh.tableau.errors import TableauError
+
+LISTED_IN_OUTPUT = 20  # an execution's failure cause is short. The report has all
+
+
+def step(stack: Stack, execution: Execution, data: object) -> dict[str, Any]:
+    """Keeps nothing between steps but the hold, so any of them can be repeated."""
+    name = execution.run
+    try:
+        request = DrainRequest.parse(data, "The drain")
+        check_pool(stack.ledger.board.get().value, request.pool)
+    except BadInput as error:
+        return fail(stack, name, str(error), bad_input=True)
+    report = stack.documents.drain_report(name)
+    if report and report.started_at == moment(execution.started_at):
+        return _output(stack, report)
+    board = stack.ledger.board.update(lambda board: drains.close(board, name, request, execution.started_at))
+    running, waited = _ours(stack, board, request.pool), clock.now() - execution.started_at
+    if running and waited < request.clamped_timeout and not board.holds[name].reopened:
+        return {
+            "next": "wait",
+            "seconds": progress.whole(drains.poll_seconds(waited, request.clamped_timeout - waited)),
+        }
+    return _output(stack, _finish(stack, execution, request, running))
+
+
+def check_pool(board: Board, pool: str) -> None:
+    if pool not in board.pool_sizes:
+        raise BadInput(f'There is no pool "{pool[:80]}". The pools are: {", ".join(board.pool_sizes)}.')
+
+
+def _ours(stack: Stack, board: Board, pool: str) -> list[InFlight]:
+    """What is in flight. A slot that is granted and unused is taken back, or it could be used after the drain."""
+    running = []
+    for item_id, slot in board.slots.items():
+        if slot.pool != pool:
+            continue
+        target, record = stack.ledger.targets.get(slot.run, item_id).value, stack.ledger.items.get(item_id).value
+        if not (record.attempt and record.attempt.marker == slot.marker):
+            admission.enqueue(stack, target, target.token_turn)
+            if admission.reclaim(stack, item_id, slot):
+                continue
+            record = stack.ledger.items.get(item_id).value
+        if attempt := record.open_attempt():
+            job_id, since = attempt.job.id if attempt.job else None, moment(attempt.opened_at)
+            running.append(InFlight(path=target.path, id=target.item_id, job_id=job_id, started_at=since, run=slot.run))
+    return running
+
+
+def _finish(stack: Stack, execution: Execution, request: DrainRequest, running: list[InFlight]) -> DrainReport:
+    name, notes = execution.run, request.warnings
+    try:
+        others = strangers.on_bridge(stack)
+    except (TableauError, BadInput) as error:
+        others, notes = None, [*notes, f"Other people's Bridge jobs could not be listed: {error}"]
+    hold = stack.ledger.board.update(lambda board: drains.renew(board, name, clock.now())).holds.get(name)
+    is_closed = hold is not None and not hold.reopened
+    report = DrainReport(
+        drain=name,
+        pool=request.pool,
+        outcome="resumed" if not is_closed else "wait_elapsed" if running else "natural",
+        timeout=request.clamped_timeout,
+        started_at=moment(execution.started_at),
+        finished_at=moment(clock.now()),
+        closed_until=moment(hold.expires_at) if hold and is_closed else None,
+        still_running=running,
+        other_jobs=others,
+        notes=notes,
+    )
+    if report.outcome == "wait_elapsed":
+        stack.alerts.send(messages.drain_wait_elapsed(report))
+    stack.events.publish("Drain Finished", [_headline(stack, report)])
+    stack.documents.put_drain_report(report)
+    logger.info("Drain finished", drain=name, pool=report.pool, outcome=report.outcome)
+    return report
+
+
+def _headline(stack: Stack, report: DrainReport) -> dict[str, Any]:
+    shortened = {
+        "still_running": report.still_running[:LISTED_IN_OUTPUT],
+        "other_jobs": report.other_jobs and report.other_jobs[:LISTED_IN_OUTPUT],
+    }
+    fields = report.model_copy(update=shortened).model_dump(mode="json")
+    return {**fields, "report": stack.documents.drain_report_uri(report.drain)}
+
+
+def _output(stack: Stack, report: DrainReport) -> dict[str, Any]:
+    return {"next": "done" if report.outcome == "natural" else "failed", "result": _headline(stack, report)}
+
+
+def fail(stack: Stack, drain: str, error: str, bad_input: bool = False) -> dict[str, Any]:
+    stack.alerts.send(messages.drain_failed(drain, error))
+    return {"next": "failed", "result": {"error": error, "bad_input": bad_input}}
+
+
+def resume(stack: Stack, pool: str, drain: str | None, asked_at: float) -> dict[str, Any]:
+    """Ends that drain's hold or, with none named, every one."""
+    before = stack.ledger.board.get().value
+    check_pool(before, pool)
+    board = stack.ledger.board.update(lambda board: drains.reopen(board, pool, drain, asked_at))
+    admission.dispatch(stack, [pool])
+    was, still = (drains.closed_until(each, pool, clock.now()) is not None for each in (before, board))
+    return {"was_closed": was, "still_closed": still}
+
+
+def renew(stack: Stack, drain: str) -> bool:
+    """False if its hold has ended."""
+    hold = stack.ledger.board.update(lambda board: drains.renew(board, drain, clock.now())).holds.get(drain)
+    return hold is not None and not hold.reopened
+
+
+def tend(stack: Stack, board: Board) -> None:
+    """Sweep's look at the holds. One that has expired closes nothing, whether or not it is still listed."""
+    now = clock.now()
+    for name, hold in board.holds.items():
+        if hold.expires_at <= now and not hold.reopened:
+            stack.alerts.send(messages.drain_expired(name, hold))
+        elif drains.is_overdue(hold, now):
+            stack.alerts.send(messages.drain_forgotten(name, hold))
+            stack.ledger.board.update(partial(drains.warned, drain=name))
+    if any(hold.expires_at <= now for hold in board.holds.values()):
+        stack.ledger.board.update(lambda board: drains.without_expired(board, now))

@@ -1,0 +1,81 @@
+"""Listings for people, with every field that Tableau will give, and a view's data."""
+
+import itertools
+from collections.abc import Collection, Iterator, Mapping
+from datetime import datetime
+from typing import Any
+from xml.etree.ElementTree import Element
+
+from tabfresh.models.records import RECORDS, Record
+from tabfresh.tableau import replies
+from tabfresh.tableau.calls import OLDEST_FIRST, PAGE_SIZE, PAST_LAST_PAGE, Access, Calls, listing_access, path_of
+from tabfresh.tableau.errors import Rejected
+
+FLOW_RUNS = Access("read", "tableau:flow_runs:read")
+VIEW_DATA = Access("read", "tableau:views:download")
+BAD_FILTER = "400065"
+
+
+class Browsing:
+    def __init__(self, calls: Calls) -> None:
+        self._calls = calls
+
+    def records(self, kind: str, expression: str = "") -> list[Record]:
+        """Paths are not filled in: Tableau gives only the innermost project."""
+        params = {"sort": OLDEST_FIRST, **({"filter": expression} if expression else {})}
+        if kind == "view":
+            params["includeUsageStatistics"] = "true"
+        path, tag, access = f"{kind}s", f"{kind}s/{kind}", listing_access(kind)
+        try:
+            elements = self._calls.listing(path, tag, access, fields="_all_", **params)  # for the owners' names
+        except Rejected as error:
+            if error.status != 400 or error.code == BAD_FILTER:
+                raise
+            elements = self._calls.listing(path, tag, access, **params)
+        return [RECORDS[kind].model_validate(_fields(element)) for element in elements]
+
+    def last_runs(self, flow_ids: Collection[str]) -> dict[str, tuple[datetime, str | None]]:
+        """When each last started, and its status. This listing may not say how long it is."""
+        found: dict[str, tuple[datetime, str | None]] = {}
+        seen: set[str | None] = set()
+        for number in itertools.count(1):
+            params = {"sort": "startedAt:desc", "pageSize": str(PAGE_SIZE), "pageNumber": str(number)}
+            try:
+                runs = self._calls.get("flows/runs", FLOW_RUNS, params).findall("flowRuns/*")
+            except Rejected as error:
+                if error.code != PAST_LAST_PAGE:
+                    raise
+                break
+            fresh = [run for run in runs if run.get("id") not in seen]
+            seen.update(run.get("id") for run in runs)
+            for run in fresh:
+                if (flow := run.get("flowId")) and (started := run.get("startedAt")):
+                    this = datetime.fromisoformat(started), run.get("status")
+                    found[flow] = max(this, found.get(flow, this), key=lambda each: each[0])
+            if not fresh or found.keys() >= set(flow_ids):
+                break
+        return found
+
+    def view_data(self, luid: str, filters: Mapping[str, str]) -> Iterator[bytes]:
+        params = {"maxAge": "1", **{f"vf_{name}": values for name, values in filters.items()}}
+        return self._calls.download(path_of("views", luid, "data"), VIEW_DATA, params)
+
+
+def _fields(element: Element) -> dict[str, Any]:
+    """Those of every kind of record. Each kind takes its own."""
+    return {
+        "id": element.get("id"),
+        "name": element.get("name"),
+        "project": replies.nested(element, "project", "name"),
+        "project_id": replies.nested(element, "project", "id"),
+        "owner": replies.nested(element, "owner", "name"),
+        "owner_id": replies.nested(element, "owner", "id"),
+        "tags": replies.tags(element),
+        "created_at": element.get("createdAt") or None,
+        "updated_at": element.get("updatedAt") or None,
+        "has_extract": element.get("hasExtracts") or None,
+        "size_mb": element.get("size") or None,
+        "certified": element.get("isCertified") or None,
+        "workbook_id": replies.nested(element, "workbook", "id"),
+        "view_count": replies.nested(element, "usage", "totalViewCount") or None,
+    }

@@ -1,0 +1,87 @@
+import json
+import os
+import signal
+import sys
+
+import pytest
+
+from tabfresh.policy import drains
+from tabfresh_cli import draining
+
+
+def is_closed(world):
+    return drains.closed_until(world.board(), "bridge", world.now) is not None
+
+
+def python(code):
+    return "--", sys.executable, "-c", code
+
+
+def test_drain_and_resume(world, cli):
+    world.site.add("P/Sales", seconds=100)
+    world.start()
+    world.sleep(20)
+    done = cli("drain", "bridge")
+    assert (done.code, "ended natural" in done.out, "1 in flight" in done.err) == (0, True, True)
+    assert json.loads(cli("status", "--json").out)["pools"][0]["closed_until"]
+    assert [cli("resume", "bridge").out for _ in range(2)] == [
+        "Pool bridge is open again.\n",
+        "Pool bridge was open already.\n",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("code", "exit_code"),
+    [
+        ("pass", 0),
+        ("raise SystemExit(7)", 7),
+        ("import os; os.kill(os.getpid(), 9)", 137),
+        (f"import os, time; os.kill({os.getpid()}, {signal.SIGTERM}); time.sleep(60)", 130),
+    ],
+    ids=["succeeds", "fails", "is killed", "tabfresh is terminated"],
+)
+def test_the_pool_reopens_whatever_becomes_of_the_command(world, cli, code, exit_code):
+    assert (cli("drain", "bridge", *python(code)).code, is_closed(world)) == (exit_code, False)
+
+
+def test_the_pool_stays_closed_for_as_long_as_the_command_runs(world, cli, monkeypatch):
+    monkeypatch.setattr(draining, "RENEW_SECONDS", 0.05)
+    renewals = []
+    world.sandbox.lambdas.observers.append(lambda call: "renew" in call.event and renewals.append(is_closed(world)))
+    cli("drain", "bridge", *python("import time; time.sleep(0.5)"))
+    assert set(renewals) == {True}
+
+
+def test_strict_runs_nothing_over_a_refresh_in_flight(world, cli, tmp_path):
+    world.site.refresh(world.site.add("P/Theirs", seconds=900))
+    world.sleep(10)
+    done = cli("drain", "bridge", "--strict", "--timeout", 5, *python(f"open({str(tmp_path / 'ran')!r}, 'w')"))
+    assert (done.code, "P/Theirs" in done.out, "so it is 60 s" in done.err) == (1, True, True)
+    assert (list(tmp_path.iterdir()), is_closed(world)) == ([], False)
+
+
+def test_mistakes_close_nothing(world, cli):
+    for arguments, words in (
+        (["drain", "brigde"], "The pools are"),
+        (["drain", "brigde", *python("pass")], "The pools are"),
+        (["resume", "brigde"], "The pools are"),
+        (["drain", "bridge", "--", "no-such-program"], "no program"),
+    ):
+        done = cli(*arguments)
+        assert (done.code, words in done.err, world.board().holds) == (2, True, {})
+
+
+def test_a_timeout_is_suggested_from_the_pools_own_refreshes(world, cli, tmp_path):
+    (
+        world.site.add("P/Long", seconds=1000),
+        world.site.add("P/Short"),
+        world.site.add("P/Other", seconds=1500, tags=["t"]),
+    )
+    world.apply(pools={"other": {"slots": 1, "tags": ["t"]}})
+    world.run(timing={"poll_max": 15})
+    (path := tmp_path / "TabBridgeClientConfiguration.txt").write_text("{}")
+    assert cli("bridge-config", path, "--enable", "--pool", "bridge", "--timeout", "suggested").code == 0
+    assert json.loads(path.read_text())["drainingSettings"] == {
+        "enableDraining": True,
+        "drainingTimeOutInSeconds": 1560,
+    }

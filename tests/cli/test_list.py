@@ -1,0 +1,148 @@
+"""`list` and `view-data`."""
+
+import csv
+import io
+import json
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import pytest
+
+from tabfresh.client import BadInput
+from tabfresh_simulator import sample
+from tabfresh_simulator.content import Fate, View
+from tabfresh_simulator.faults import Fault
+
+
+@pytest.fixture
+def items(world):
+    return sample.populate(world.site, 10, 20)
+
+
+def listed(cli, *arguments):
+    done = cli("list", *arguments, "--format", "jsonl")
+    assert done.code == 0, done.err
+    return [json.loads(line) for line in done.out.splitlines()]
+
+
+def test_each_kind_has_its_fields_and_nothing_is_invented(make_world):
+    world = make_world(app=True, largest_page=7)
+    items, content = sample.populate(world.site, 10, 20), world.client.content
+    for path in ("Ops/Orders", "Ops/Daily", "Prep/Clean orders"):
+        job = world.site.refresh(items[f"Production/{path}"], Fate("fails" if "Prep" in path else "lands"))
+    world.sleep(60)
+    world.site.catch_up()
+    world.site.republish(items["Production/Ops/Returns"])
+    sources = {record.name: record for record in content.datasources(project="Production/Ops")}
+    orders = sources["Orders"]
+    assert (orders.project, orders.owner, orders.tags) == ("Production/Ops", "ops-team@example.com", ("nightly",))
+    assert orders.last_refresh.timestamp() == int(world.site.jobs[0].ended_at)
+    assert (sources["Returns"].last_refresh, sources["Live tracking"].has_extract) == (None, False)
+    books = [(b.name, b.has_extract, b.view_count, b.last_refresh is not None) for b in content.workbooks()]
+    assert books == [
+        ("Daily", True, 412, True),
+        ("Delivery board", False, 0, False),
+        ("Orders board", False, None, False),
+    ]
+    view = content.views(sort="-view_count").records[0]
+    assert (view.project, view.workbook, view.name, view.created_at) == ("Production/Ops", "Daily", "By region", None)
+    (flow,) = content.flows()
+    assert (flow.last_run_status, flow.last_run_at) == ("Failed", datetime.fromtimestamp(int(job.started_at), UTC))
+
+
+def test_what_the_site_will_not_say_is_null_with_a_note(world, items, cli):
+    world.site.switches.metadata_api, world.site.switches.all_fields = False, "400"
+    done = cli("list", "datasources", "--name", "Orders", "--format", "jsonl")
+    record = json.loads(done.out)
+    assert (record["last_refresh"], record["owner"], "last_refresh is null" in done.err) == (None, None, True)
+    assert "owner's LUID" in cli("list", "datasources", "--owner", "ops-team@example.com").err
+    world.site.faults.add(Fault("403", "views"))
+    assert cli("list", "workbooks", "--max-views", 0).code == 1
+
+
+@pytest.mark.parametrize("switches", [{}, {"filters_ignore_case": True}, {"unknown_filters": ("tags", "name")}])
+def test_filters_give_the_same_rows_whatever_tableau_makes_of_them(world, items, cli, switches):
+    vars(world.site.switches).update(switches)
+    world.site.add("Production/Finance/sales", tags=["Nightly", "a, b"])
+    world.site.edit(items["Staging/Finance/Sales"], description="changed")
+    finance = "Production/Finance"
+    for arguments, paths in (
+        (["--name", "Sales", "--project", finance], [f"{finance}/Sales"]),
+        (["--name", "Sales", "--project", finance, "-r"], [f"{finance}/Sales", f"{finance}/EMEA/Sales"]),
+        (["--name", "P&L, consolidated"], [f"{finance}/P&L, consolidated"]),
+        (["--name", "Pay*", "--sort=-name", "--limit", 1], [f"{finance}/Payroll"]),
+        (["--tag", "nightly", "--owner", "OPS-team@example.com"], ["Production/Ops/Orders"]),
+        (["--tag", "Nightly", "--tag", "a, b"], [f"{finance}/sales"]),
+        (["--updated-after", "1h"], ["Staging/Finance/Sales"]),
+        (["--live", "--created-before", "2026-01-01"], ["Production/Ops/Live tracking"]),
+    ):
+        assert [f"{row['project']}/{row['name']}" for row in listed(cli, "datasources", *arguments)] == paths
+
+
+def test_explain_shows_what_really_went_to_tableau(world, items, cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    done = cli("list", "datasources", "--name", "Sales", "--tag", "a, b", "--limit", 1, "--explain")
+    assert "name:eq:Sales" in done.err
+    assert "cannot express it" in done.err
+    assert "filter=name:eq:Sales&" in world.calls("items")[0].path.replace("%3A", ":")
+
+
+def test_a_limit_that_is_passed_is_an_error_and_never_a_short_result(world, items, cli):
+    view = "Production/Ops/Daily/By region"
+    for arguments in (["list", "datasources"], ["view-data", view]):
+        for limit in (["--max-rows", 1], ["--max-bytes", 50]):
+            done = cli(*arguments, *limit)
+            assert (done.code, done.out, limit[0] in done.err) == (2, "", True)
+    assert len(listed(cli, "datasources", "--limit", 2, "--max-rows", 2)) == 2
+
+
+def test_reading_shares_the_session_of_a_run_and_leaves_nothing_in_the_bucket(world, items, cli):
+    run = world.start({"tag": "nightly"})
+    world.sleep(5)
+    assert "Delivery board" in cli("list", "workbooks", "--fields", "name").out
+    assert (world.finish(run).status, len(world.calls("sign_in", "sign_out"))) == ("succeeded", 1)
+    stack = world.client.stack
+    assert stack.clients.s3.list_objects_v2(Bucket=stack.settings.bucket, Prefix="reads/")["KeyCount"] == 0
+
+
+@pytest.mark.parametrize("switches", [{}, {"view_delimiter": ";", "view_bom": True}])
+def test_a_views_rows_are_typed_and_filtered(world, items, cli, switches):
+    vars(world.site.switches).update(switches)
+    view = items["Production/Ops/Daily"].views[0]
+    view.table = [*view.table, ["East, far & wide", "5", "$1.25", "1.0%"]]
+    with world.client.content.view_data(view.id) as data:
+        assert [column.type for column in data.columns] == ["text", "integer", "decimal", "decimal"]
+        assert next(data.rows) == ("North", 1204, Decimal("98310.50"), Decimal("0.125"))
+    done = cli(
+        "view-data", view.id, "--filter", "Region=South", "--filter", "Region=East, far & wide", "--format", "jsonl"
+    )
+    assert [json.loads(line)["Sales"] for line in done.out.splitlines()] == [-1020, 1.25]
+    assert '"$98,310.50"' in cli("view-data", view.id, "--raw").out
+
+
+def test_text_that_a_spreadsheet_would_run_stays_text(world, cli):
+    cells = ["=1+1", "+cmd", "-x", "@SUM(A1)", "\t=1", " =1", "plain\r=1"]
+    table = [["=Name", "Count"], *([cell, "-5"] for cell in cells)]
+    world.site.add("P/=Board", "workbook", views=[View("v", "V", table=table)])
+    rows = list(csv.reader(io.StringIO(cli("view-data", "P/=Board/V").out, newline="")))
+    assert rows == [["'=Name", "Count"], *([f"'{cell}", "-5"] for cell in cells[:-1]), [cells[-1], "-5"]]
+    assert ",'=Board," in cli("list", "workbooks", "--format", "csv").out
+
+
+def test_mistakes_name_their_remedy(world, items, cli):
+    for arguments, words in (
+        (["list", "flows", "--sort", "view_count"], "Choose from"),
+        (["list", "datasources", "--max-views", 0], "Leave that filter out"),
+        (["list", "views", "--fields", "id,nope"], "Its fields are"),
+        (["list", "views", "--updated-after", "yesterday"], "timestamp"),
+        (["list", "views", "--project", "Production/Opps"], "Near matches"),
+        (["view-data", "Production/Ops/Daily/By regio"], "Near matches"),
+        (["view-data", "x", "--filter", "West"], "Region=West"),
+    ):
+        done = cli(*arguments)
+        assert (done.code, words in done.err) == (2, True), done.err
+    with pytest.raises(BadInput, match='Did you mean "name"'):
+        world.client.content.views(nam="x")
+    world.site.faults.add(Fault("html_200", "view_data", times=-1))
+    done = cli("view-data", "Production/Ops/Daily/By region")
+    assert (done.code, done.out) == (1, "")
