@@ -36,6 +36,7 @@ def test_types_make_dates_of_json_text_and_give_columns_to_no_rows():
         ([{"a": [1]}], '"a" holds .*"exclude"'),
         ([{"a": 2**53 + 1}, {"a": 0.5}], '"a" holds "9007199254740993"'),
         ([{"a": "\ud800"}], "Row 1 holds half"),
+        ([{"a": b"x"}], '"a" holds bytes'),
         ([{"": 1}], "cannot be named"),
     ],
 )

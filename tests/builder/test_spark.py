@@ -51,6 +51,11 @@ def test_a_table_that_spark_cannot_merge_is_widened_or_its_clash_is_named(lake, 
         ask("SELECT * FROM u", tables={"u": "s3://lake/u"})
 
 
+def test_a_time_of_day_reaches_spark_as_text(lake, ask):
+    lake.put("hours.csv", "shop,opens\n1,1:05 pm\n")
+    assert ask("FROM hours SELECT *", tables={"hours": "s3://lake/hours.csv"}).rows == [("1", "13:05:00")]
+
+
 def test_parameters_are_bound_and_stay_values(ask):
     text = "x' OR 1=1; -- ${env:HOME} {a} :n \\"
     table = ask(

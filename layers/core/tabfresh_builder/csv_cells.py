@@ -1,12 +1,14 @@
 """Loads one CSV file's cells, as text, and proves that none was dropped."""
 
+import gzip
 import re
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
 
-from tabfresh_builder import csv_layout
+from tabfresh_builder import csv_footers, csv_layout
 from tabfresh_builder.csv_layout import Layout
 from tabfresh_builder.database import Database, aliases, cause, literal, path_literal
 from tabfresh_builder.orders import BuildError, Csv
@@ -15,7 +17,11 @@ SAMPLE_LINES = 500
 LONGEST_LINE = 8 * 2**20
 UNUSED = "\x1d\x1e"  # stands in where DuckDB needs a delimiter or a spelling of null, and there is none
 SPACE = r"[\s\x{a0}\x{feff}]"
-TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totaal|totale):?", re.IGNORECASE)
+PADDING = ' \ufeff"'  # where files were joined, a BOM hides the quotes of a repeated header
+
+
+class HeaderError(BuildError):
+    """DuckDB found something else on the header's line."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,13 @@ class File:
             f"max_line_size = {LONGEST_LINE}, buffer_size = {2 * LONGEST_LINE}, {options})"
         )
 
+    def copy(self, path: Path, blanked: int = 0) -> "File":
+        """With all lines ending alike, and the first ones blank. DuckDB's lenient reader would drop text here."""
+        opener = gzip.open if self.gzipped else open
+        with opener(self.path, "rt", encoding=self.encoding) as lines, path.open("w", encoding="utf-8") as target:
+            target.writelines("\n" if number < blanked else line for number, line in enumerate(lines))
+        return File(self.name, path, "utf-8", gzipped=False)
+
     def lines(self, skip: int = 0) -> str:
         options = f"delim = '{UNUSED}', quote = '', escape = '', strict_mode = false, parallel = false, skip = {skip}"
         return self.scan(options + ", columns = {'line': 'VARCHAR'}")
@@ -55,27 +68,30 @@ def load(database: Database, name: str, path: Path, options: Csv, folder: Path) 
     """None if the file is blank."""
     file = File(name, path, options.encoding, name.lower().endswith(".gz"))
     try:
-        try:
-            return _load(database, file, options)
-        except duckdb.InvalidInputException as error:
-            if "invalid state" not in str(error):
-                raise
-        # DuckDB's strict reader wants all lines to end alike.
-        even = folder / "even.csv"
-        query = f"COPY (FROM {file.lines()}) TO {literal(str(even))} (HEADER false, QUOTE '', ESCAPE '')"
-        database.execute(query)
-        return _load(database, File(name, even, "utf-8", gzipped=False), options)
+        return _load(database, file, options, folder)
+    except UnicodeError as error:
+        raise BuildError(_wrong_encoding(file)) from error
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise BuildError(f"{name} is not a whole gzip file. Write it again.") from error
     except duckdb.OutOfMemoryException:
         raise
     except duckdb.Error as error:
         raise BuildError(_explain(file, error)) from error
 
 
-def _load(database: Database, file: File, options: Csv) -> Cells | None:
+def _load(database: Database, file: File, options: Csv, folder: Path) -> Cells | None:
+    try:
+        return _load_as_it_is(database, file, options, folder)
+    except (duckdb.InvalidInputException, HeaderError) as error:
+        # DuckDB wants all lines to end alike. When they do not, it may miscount them or blame a quote.
+        if not isinstance(error, HeaderError) and not re.search("invalid state|unterminated quote", str(error)):
+            raise
+    return _load_as_it_is(database, file.copy(folder / "even.csv"), options, folder)
+
+
+def _load_as_it_is(database: Database, file: File, options: Csv, folder: Path) -> Cells | None:
     sample = database.execute(f"FROM {file.lines()} LIMIT {SAMPLE_LINES + (options.header_line or 0)}").fetchall()
     lines = [line or "" for (line,) in sample]
-    if lines and "\0" in lines[0]:
-        raise BuildError(_wrong_encoding(file))
     layout = csv_layout.find(file.name, lines, options)
     if layout is None:
         if database.execute(f"FROM {file.lines()} WHERE regexp_matches(line, '[^\\s,;|\"]') LIMIT 1").fetchone():
@@ -84,13 +100,16 @@ def _load(database: Database, file: File, options: Csv) -> Cells | None:
     notes = [
         f'Line {t.line} of {file.name} was taken as a title: "{t.cells[t.filled[0]][:80]}".' for t in layout.titles
     ]
+    above = layout.header.line - 1
+    if any(line.count('"') % 2 for line in lines[:above]):  # DuckDB would skip a title of two lines as one
+        file = file.copy(folder / "untitled.csv", blanked=above)
     try:
         database.execute(f"CREATE OR REPLACE TABLE cells AS FROM {file.rows(layout, 'allow_quoted_nulls = false')}")
     except duckdb.InvalidInputException as error:
         if "Expected Number of Columns" not in str(error):
             raise
         _load_ragged(database, file, layout, notes)
-    return Cells(layout, _data(database, file, layout, lines[layout.header.line - 1], notes), notes)
+    return Cells(layout, _data(database, file, layout, lines[above], notes), notes)
 
 
 def _load_ragged(database: Database, file: File, layout: Layout, notes: list[str]) -> None:
@@ -125,38 +144,35 @@ def _data(database: Database, file: File, layout: Layout, header_line: str, note
     columns = aliases(len(layout.header.cells))
     top = database.execute("FROM cells LIMIT 1").fetchone() or ()
     if [re.sub(r'[\s"]', "", cell or "") for cell in top] != [re.sub(r'[\s"]', "", c) for c in layout.header.cells]:
-        raise BuildError(f"The header of {file.name} could not be read. {csv_layout.LINE_REMEDY}, or mend its quotes.")
+        raise HeaderError(f"The header of {file.name} could not be read. {csv_layout.LINE_REMEDY}, or mend its quotes.")
     same = (
-        f"trim(coalesce({column}, ''), ' \ufeff') = {literal((cell or '').strip())}"
+        f"trim(coalesce({column}, ''), '{PADDING}') = {literal((cell or '').strip(PADDING))}"
         for column, cell in zip(columns, top, strict=True)
     )
     is_header = " AND ".join(same) if len(layout.header.filled) > 1 else "false"
-    rows = f"cells WHERE rowid > 0 AND NOT {_blank(columns)}"
+    # With one column, "" is the only way to write a row that has no value.
+    kept = f"(c0 = '' OR NOT {_blank(columns)})" if len(columns) == 1 else f"NOT {_blank(columns)}"
+    rows = f"cells WHERE rowid > 0 AND {kept}"
     bare = " OR ".join(f"{columns[index]} IS NULL" for index in layout.header.filled)
     ((repeats, has_bare),) = database.execute(
         f"SELECT count(*) FILTER ({is_header}), bool_or({bare}) FROM {rows}"
     ).fetchall()
     if repeats:
         notes.append(f"{file.name} repeats its header {repeats:,} times. Those lines were left out.")
-    _check_last_row(database, file, layout, rows, notes)
-    values = columns
+    notes.extend(csv_footers.check(database, file.name, rows, columns, len(layout.header.filled)))
+    values = [_unwrapped(column) for column in columns]
     if header_line.count(f"{layout.delimiter} ") == header_line.count(layout.delimiter) > 0:  # as in: a, b, c
-        values = [columns[0], *(f"nullif(regexp_replace({column}, '^ ', ''), '')" for column in columns[1:])]
+        values = [values[0], *(f"nullif(regexp_replace({value}, '^ ', ''), '')" for value in values[1:])]
     # "" is empty text, unless quoting everything has left the file no other way to write a null.
     if header_line.count('"') >= 2 * len(layout.header.filled) and not has_bare:
         values = [f"nullif({value}, '')" for value in values]
     return f"SELECT * FROM (SELECT {', '.join(values)} FROM {rows} AND NOT ({is_header})) AS data({', '.join(columns)})"
 
 
-def _check_last_row(database: Database, file: File, layout: Layout, rows: str, notes: list[str]) -> None:
-    """A row of totals would count everything twice."""
-    last = database.execute(f"FROM {rows} ORDER BY rowid DESC LIMIT 1").fetchone() or ()
-    filled = [cell.strip() for cell in last if cell and cell.strip()]
-    if len(filled) > 1 and TOTAL.fullmatch(filled[0]):
-        said = f'The last row of {file.name} begins "{filled[0]}", and looks like the sum of the others.'
-        if len(filled) < len(layout.header.filled):
-            raise BuildError(f"{said} Remove it or, if it is data, move it up.")
-        notes.append(f"{said} It was kept as a row.")
+def _unwrapped(value: str) -> str:
+    """Exports write ="007" so that Excel keeps the zeros."""
+    bare = rf"""regexp_replace({value}, '^="([^"]*)"$', '\1')"""
+    return f"CASE WHEN starts_with({value}, '=') THEN {bare} ELSE {value} END"
 
 
 def _blank(columns: list[str]) -> str:

@@ -1,11 +1,13 @@
 """Reads CSV files as one table, matching their columns by name."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from tabfresh_builder import csv_cells, csv_types, names, normalise
 from tabfresh_builder.column_types import TEXT
+from tabfresh_builder.csv_layout import LINE_REMEDY
 from tabfresh_builder.database import Database, aliases
 from tabfresh_builder.orders import BuildError, Csv, Shape
 from tabfresh_builder.tables import Column, Part, Source
@@ -35,6 +37,8 @@ def read(database: Database, files: Mapping[str, Path], shape: Shape, folder: Pa
         notes[MOST_NOTES:] = [f"There are {len(notes) - MOST_NOTES:,} more notes on the files' layout."]
     named = [replace(part, columns=_name(database, part, header, notes)) for header, part in parts.items()]
     named = names.match_case(named, notes)
+    if not options.header_line:
+        _check_headers(named)
     found = names.of_parts(named)
     if not found:
         return Source([], 0)
@@ -51,7 +55,25 @@ def _checked(options: Csv) -> Csv:
         raise BuildError(f"csv.delimiter is {delimiter!r}. Give one character that is not a quote, or the word tab.")
     if options.header_line is not None and options.header_line < 1:
         raise BuildError(f"csv.header_line is {options.header_line}. Lines are counted from 1.")
+    for option, given, allowed in (
+        ("decimal", options.decimal, (".", ",")),
+        ("date_order", options.date_order, ("dmy", "mdy")),
+        ("encoding", options.encoding, ("utf-8", "utf-16", "latin-1")),
+    ):
+        if given is not None and given not in allowed:
+            raise BuildError(f"csv.{option} is {given!r}. Choose one of {names.listed(allowed)}.")
     return replace(options, delimiter=delimiter)
+
+
+def _check_headers(parts: list[Part]) -> None:
+    """A file that was split keeps its header in the first piece only."""
+    times = Counter(name for part in parts for name in part.columns)
+    for part in parts[1:]:
+        if all(times[name] == 1 for name in part.columns):
+            raise BuildError(
+                f"{part.origin} shares no column with {parts[0].origin}: it begins {names.listed(part.columns)}. "
+                f"{LINE_REMEDY}, add such a line, or move the file."
+            )
 
 
 def _name(database: Database, part: Part, header: tuple[str, ...], notes: list[str]) -> dict[str, Column]:

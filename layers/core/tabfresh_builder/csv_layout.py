@@ -5,10 +5,12 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from tabfresh_builder.csv_spellings import PATTERNS, Spelling
 from tabfresh_builder.orders import BuildError, Csv
 
 DELIMITERS = "\t;|,"  # a tie goes to the earlier, because commas are the likeliest to be part of a value
-VALUE = re.compile(r"[-+(]?[.,]?\d[\d.,:/ T+-]*[Z)]?|true|false", re.IGNORECASE)
+VALUE = re.compile(r"[-+(]?(?:[$€£¥] *[-(]?)?[.,]?\d[\d.,:/\sT+-]*[$€£¥%]?[Z)]?|true|false", re.IGNORECASE)
+NO_VALUE = re.compile(PATTERNS[Spelling.NO_VALUE])
 YEAR = re.compile(r"(19|20)\d\d")
 LINE_REMEDY = "Set csv.header_line (command line: --header-line) to the line that names the columns"
 
@@ -102,20 +104,32 @@ def _check(name: str, layout: Layout, rows: list[Record]) -> None:
     values = [cell for cell in (over_values if rows else header.cells) if VALUE.fullmatch(cell)]
     if len(values) > 1 and all(map(YEAR.fullmatch, values)) and not any(map(_has_year, rows)):
         values = []  # a column for each year
-    is_proven = len(values) < len(over_values)
+    is_proven = len(values) < sum(not NO_VALUE.fullmatch(cell) for cell in over_values)
     if values and (layout.titles or 2 * len(values) >= len(over_values)):
         raise BuildError(
             f'Line {header.line} of {name} looks like data, not a header: it holds "{values[0]}". {LINE_REMEDY}, '
             "or add such a line."
         )
-    if len(header.cells) == 1 and _holds_values(rows[1:], 0) and not VALUE.fullmatch(rows[0].cells[0]):
-        raise _maybe_title(name, header)  # with one column, a title's shape does not give it away
+    if rows and _may_be_header(rows[0], header, rows[1:]):
+        raise BuildError(f"{_maybe_title(name, header)} If line {rows[0].line} holds only units, remove it.")
+    is_double_spaced = bool(rows) and header.line + 1 < rows[0].line
     for title in layout.titles:
         cells = [title.cells[index] for index in title.filled]
-        is_apart = layout.titles[-1].line + 1 < header.line
+        is_apart = layout.titles[-1].line + 1 < header.line and not is_double_spaced
         is_like_rows = any(VALUE.fullmatch(title.cells[i]) and _holds_values(rows, i) for i in title.filled[:1])
         if len(cells) > 1 and not cells[0].endswith(":") and (is_like_rows or not (is_proven or is_apart)):
             raise _maybe_title(name, title)
+
+
+def _may_be_header(record: Record, above: Record, rows: list[Record]) -> bool:
+    """A title as wide as the table, or a line of units, shows only in words where the other rows have values."""
+    cells = [record.cells[index] for index in record.filled]
+    if any(map(VALUE.fullmatch, cells)) or (len(cells) > 1 and record.cells == above.cells):
+        return False
+    over_values = [record.cells[index] for index in record.filled if _holds_values(rows, index)]
+    words = [cell for cell in over_values if not NO_VALUE.fullmatch(cell)]
+    spans = set(above.filled) <= set(record.filled) or len(over_values) == len(cells)
+    return spans and bool(words) and not any(re.search(r"\d", word) for word in words)
 
 
 def _maybe_title(name: str, record: Record) -> BuildError:

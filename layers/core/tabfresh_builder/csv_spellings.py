@@ -1,5 +1,6 @@
 """How people write numbers and dates: SQL that tells a cell's spelling, and rewrites it in the standard one."""
 
+import re
 from collections.abc import Collection
 from enum import StrEnum, auto
 
@@ -18,6 +19,8 @@ class Spelling(StrEnum):
     COMMA = auto()  # 1,5
     COMMA_WITH_POINTS = auto()  # 1.234,5
     COMMA_OR_THOUSANDS = auto()  # 1,234
+    ADDRESS_OR_THOUSANDS = auto()  # 192.168.100.200
+    AMOUNT = auto()  # $5, 12%
     ISO_DATE = auto()
     ISO_TIMESTAMP = auto()
     DATE = auto()  # in another spelling, with or without a time
@@ -31,6 +34,10 @@ def _signed(number: str) -> str:
 
 GAP = r"[ '\x{2019}\x{a0}\x{202f}\x{2009}]"
 WHOLE = rf"(0|[1-9]\d*|[1-9]\d{{0,2}}({GAP}\d{{3}})+)"
+OCTET = r"(25[0-5]|2[0-4]\d|1\d\d)"
+UNIT = r"%|(?:US|CA?|AU?|NZ|HK|MX|R|S)?\$|\p{Sc}|USD|EUR|GBP|CHF|Kč|zł|kr\.?"
+SIGN = r"[-+(\x{2212}]?"
+FIGURES = rf"[.,]?\d(\d|[.,]|{GAP})*"
 POWER = r"([eE][-+]?\d{1,3})"
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 MONTH = "(?:" + "|".join(f"{month[:3]}(?:{month[3:]})?" for month in MONTHS) + r"|sept)\.?"
@@ -38,10 +45,11 @@ WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 DAY = r"(\d\d?)(?:st|nd|rd|th|\.)?"
 YEAR_FIRST = r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)"
 YEAR_LAST = r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)"
+SHORT_YEAR_FIRST = r"^\d\d[-/.]\d\d[-/.](0[1-9]|[12]\d|3[01])(\D|$)"
 DAY_MONTH = rf"{DAY}[- /]?({MONTH})[- /,]*(\d{{4}}|\d\d)"
 MONTH_DAY = rf"({MONTH})[- /]{DAY}[- /,]+(\d{{4}}|\d\d)"
 CLOCK = r"(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?[ \x{202f}]?(?:([ap])\.?m\.?)?"
-ZONE = r" ?(z|utc|gmt|(?:utc|gmt)?[-+]\d\d(?::?\d\d)?)"
+ZONE = r" ?(z|utc|gmt|(?:utc|gmt)?[-+](?:0\d|1[0-4])(?::?\d\d)?)"  # so 09:00-17:00 is not a time and a zone
 PATTERNS = {  # the first that matches
     Spelling.BLANK: "",
     Spelling.INTEGER: r"0|-?[1-9]\d*",
@@ -56,14 +64,17 @@ PATTERNS = {  # the first that matches
     Spelling.EITHER_MARK: _signed(rf"{WHOLE}{POWER}?") + "|(?i)[-+]?(nan|inf|infinity)",
     Spelling.COMMA_OR_THOUSANDS: _signed(r"[1-9]\d{0,2},\d{3}"),
     Spelling.COMMA: _signed(rf"{WHOLE}?,\d+{POWER}?"),
+    Spelling.ADDRESS_OR_THOUSANDS: rf"([1-9]\d?|{OCTET})(\.{OCTET}){{3}}",
     Spelling.COMMA_WITH_POINTS: _signed(r"[1-9]\d{0,2}(\.\d{3})+(,\d+)?"),
     Spelling.NO_VALUE: r"(?i)n/?a|#n/a|null|none|\\N|-",
     Spelling.DATE: rf"(?i){WEEKDAY}({YEAR_FIRST}|{YEAR_LAST}|{DAY_MONTH}|{MONTH_DAY})((t|,? +){CLOCK}({ZONE})?)?",
     Spelling.TIME: f"(?i){CLOCK}",
+    Spelling.AMOUNT: rf"{SIGN}({UNIT}){GAP}*({SIGN}{FIGURES}[-)]?|-)|({SIGN}{FIGURES}[-)]?|-){GAP}*({UNIT})\)?",
 }
 NULLS = {Spelling.BLANK, Spelling.NO_VALUE}
 WITH_POINT = {Spelling.POINT, Spelling.POINT_OR_THOUSANDS, Spelling.COMMA_OR_THOUSANDS}
-WITH_COMMA = {Spelling.COMMA, Spelling.COMMA_WITH_POINTS, Spelling.POINT_OR_THOUSANDS, Spelling.COMMA_OR_THOUSANDS}
+GROUPED_BY_POINTS = (Spelling.COMMA_WITH_POINTS, Spelling.ADDRESS_OR_THOUSANDS)
+WITH_COMMA = {Spelling.COMMA, *GROUPED_BY_POINTS, Spelling.POINT_OR_THOUSANDS, Spelling.COMMA_OR_THOUSANDS}
 NUMBERS = {Spelling.INTEGER, Spelling.EITHER_MARK} | WITH_POINT | WITH_COMMA
 DATES = {Spelling.ISO_DATE, Spelling.ISO_TIMESTAMP, Spelling.DATE}
 CENTURY_PIVOT = 69  # as in POSIX
@@ -88,6 +99,17 @@ def or_null(text: str, found: Collection[Spelling]) -> str:
     return f"nullif({text}, '')" if Spelling.BLANK in found else text
 
 
+def unit(amount: str) -> str:
+    return f"regexp_extract({amount}, {literal(UNIT)})"
+
+
+def without_unit(text: str, name: str) -> str:
+    """Other units stay. A unit with only a dash is how accounting formats write zero."""
+    bare = f"regexp_replace({text}, {literal(f'{GAP}*{re.escape(name)}{GAP}*')}, '')"
+    is_amount = matches(text, PATTERNS[Spelling.AMOUNT])
+    return f"CASE WHEN {is_amount} THEN regexp_replace({bare}, '^-$', '0') ELSE {text} END"
+
+
 def number(text: str, mark: str) -> str:
     """What is not a number with this decimal mark is left as it is, but never in a form that would pass for one."""
     allowed = {Spelling.EITHER_MARK} | (WITH_POINT if mark == "." else WITH_COMMA)
@@ -99,10 +121,20 @@ def number(text: str, mark: str) -> str:
     return f"CASE WHEN {plain} THEN {text} WHEN {fits} THEN {signed} ELSE {other} END"
 
 
+def hundredth(standard: str) -> str:
+    """By moving the point, because a division would round."""
+    padded = rf"regexp_replace({standard}, '^([-+]?)([\d.]+)$', '\1' || '00\2')"
+    return rf"regexp_replace({padded}, '^([-+]?\d*)(\d\d)(?:\.(\d*))?$', '\1.\2\3')"
+
+
 def day_and_month(text: str) -> tuple[str, str]:
     """The first two numbers of a date that ends with its year, in the order written. Null for other dates."""
     first, second = (f"TRY_CAST({_group(text, f'^{WEEKDAY}{YEAR_LAST}', group)} AS INTEGER)" for group in (1, 2))
     return first, second
+
+
+def may_begin_with_year(text: str) -> str:
+    return f"regexp_matches({text}, {literal(SHORT_YEAR_FIRST)})"
 
 
 def has_short_year(text: str) -> str:

@@ -1,12 +1,13 @@
 """Gives each CSV column the type that all of its values fit. Where there are two readings, it asks."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 from tabfresh_builder import casts, column_types, csv_spellings
 from tabfresh_builder.column_types import MOST_DIGITS, TEXT, ZONED
-from tabfresh_builder.csv_spellings import DATES, NULLS, NUMBERS, Spelling
-from tabfresh_builder.database import Database
+from tabfresh_builder.csv_spellings import DATES, GROUPED_BY_POINTS, NULLS, NUMBERS, Spelling
+from tabfresh_builder.database import Database, literal
 from tabfresh_builder.orders import BuildError, Csv
 from tabfresh_builder.tables import Column
 
@@ -25,10 +26,17 @@ class Survey:
     family: str
     examples: dict[Spelling, str]
     stated: str | None
+    unit: str | None
 
     @property
     def text(self) -> str:
-        return csv_spellings.or_null(csv_spellings.trimmed(self.alias), self.examples)
+        return csv_spellings.or_null(_bare(self.alias, self.unit), self.examples)
+
+    @property
+    def suggests_commas(self) -> bool:
+        """Money seldom has three decimals, and those who write 15.01.2026 also write 1.234 for a thousand."""
+        is_money = self.unit not in (None, "%") and Spelling.POINT_OR_THOUSANDS in self.examples
+        return is_money or re.match(r"\d\d?\. ?\d", self.examples.get(Spelling.DATE, "")) is not None
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,7 @@ class Reader:
 
     def columns(self, alias_of: dict[str, str], stated: dict[str, str]) -> dict[str, Column]:
         surveys = [found for name, alias in alias_of.items() if (found := self._survey(name, alias, stated.get(name)))]
-        mark = self.options.decimal or self._decimal_mark([each for each in surveys if each.family == "numbers"])
+        mark = self.options.decimal or self._decimal_mark(surveys)
         order = self.options.date_order or self._date_order([each for each in surveys if each.family == "dates"])
         columns = {name: Column(alias, TEXT) for name, alias in alias_of.items()}
         for survey in surveys:
@@ -56,39 +64,55 @@ class Reader:
         if stated == TEXT:
             return None
         if not stated:  # most text shows at a glance, and need not be read to its end
-            glance = self._spellings(alias, f"LIMIT {GLANCE}")
+            glance = self._spellings(alias, None, f"LIMIT {GLANCE}")
             if 2 * sum(glance.get(each, (0, ""))[0] for each in (Spelling.TEXT, Spelling.CODE)) > GLANCE:
                 return None
-        found = self._spellings(alias)
+        found = self._spellings(alias, None)
+        unit = self._unit(found) if not stated or column_types.is_number(stated) else None
+        if unit:
+            found = self._spellings(alias, unit)
         examples = {spelling: example for spelling, (_, example) in found.items()}
         if stated:
-            return Survey(name, alias, _family_of(stated), examples, stated)
+            return Survey(name, alias, _family_of(stated), examples, stated, unit)
         counts = {spelling: count for spelling, (count, _) in found.items() if spelling not in NULLS}
+        if counts.keys() == {Spelling.ADDRESS_OR_THOUSANDS} and not unit and self.options.decimal != ",":
+            return None
         for family, spellings in FAMILIES.items():
             odd = [spelling for spelling in counts if spelling not in spellings]
             if counts and not odd:
-                return Survey(name, alias, family, examples, None)
+                return Survey(name, alias, family, examples, None, unit)
             if odd and Spelling.CODE not in odd and 2 * sum(counts[each] for each in odd) < sum(counts.values()):
                 self.notes.append(f'The column "{name}" is text: beside {family}, it holds "{examples[odd[0]][:80]}".')
         return None
 
-    def _spellings(self, alias: str, limit: str = "") -> dict[Spelling, tuple[int, str]]:
-        cells = f"(SELECT {csv_spellings.trimmed(alias)} AS cell FROM csv WHERE {alias} IS NOT NULL {limit})"
+    def _unit(self, found: dict[Spelling, tuple[int, str]]) -> str | None:
+        if Spelling.AMOUNT not in found:
+            return None
+        ((unit,),) = self.database.execute(
+            f"SELECT {csv_spellings.unit(literal(found[Spelling.AMOUNT][1]))}"
+        ).fetchall()
+        # Beside 12%, a bare 5 may be 5% or 500%.
+        return None if unit == "%" and found.keys() & {*NUMBERS, Spelling.CODE} else str(unit)
+
+    def _spellings(self, alias: str, unit: str | None, limit: str = "") -> dict[Spelling, tuple[int, str]]:
+        cells = f"(SELECT {_bare(alias, unit)} AS cell FROM csv WHERE {alias} IS NOT NULL {limit})"
         query = f"SELECT {csv_spellings.spelling('cell')}, count(*), min(cell) FROM {cells} GROUP BY 1 ORDER BY 1"
         return {Spelling(name): (count, example) for name, count, example in self.database.execute(query).fetchall()}
 
     def _decimal_mark(self, surveys: list[Survey]) -> str:
+        numbers = [each for each in surveys if each.family == "numbers"]
+
         def seen(*spellings: Spelling) -> str | None:
-            found = ((each.name, each.examples[key]) for each in surveys for key in spellings if key in each.examples)
+            found = ((each.name, each.examples[key]) for each in numbers for key in spellings if key in each.examples)
             return next((f'"{name}" holds "{example}"' for name, example in found), None)
 
-        point, comma = seen(Spelling.POINT), seen(Spelling.COMMA, Spelling.COMMA_WITH_POINTS)
+        point, comma = seen(Spelling.POINT), seen(Spelling.COMMA, *GROUPED_BY_POINTS)
         if point and comma:
             raise BuildError(f"The column {point}, but {comma}: the decimal mark is unclear. {DECIMAL_REMEDY}")
-        if point or seen(Spelling.COMMA_WITH_POINTS):
+        if point or seen(*GROUPED_BY_POINTS):
             return "." if point else ","
         unclear = None if comma else seen(Spelling.COMMA_OR_THOUSANDS)
-        if comma or self.has_semicolons:
+        if comma or self.has_semicolons or any(each.suggests_commas for each in surveys):
             unclear = unclear or seen(Spelling.POINT_OR_THOUSANDS)
         if unclear:
             raise BuildError(f"The column {unclear}, whose mark may set off decimals or thousands. {DECIMAL_REMEDY}")
@@ -96,8 +120,10 @@ class Reader:
 
     def _date_order(self, surveys: list[Survey]) -> str:
         first, second = csv_spellings.day_and_month("cell")
+        year_first = csv_spellings.may_begin_with_year("cell")
         tests = {
-            "dmy": f"{first} BETWEEN 13 AND 31 AND {second} <= 12",
+            "dmy": f"{first} BETWEEN 13 AND 31 AND {second} <= 12 AND NOT {year_first}",
+            "dmy or year": f"{first} BETWEEN 13 AND 99 AND {second} <= 12 AND {year_first}",
             "mdy": f"{second} BETWEEN 13 AND 31 AND {first} <= 12",
             "either": f"{first} <= 12 AND {second} <= 12 AND {first} <> {second}",
         }
@@ -108,8 +134,13 @@ class Reader:
                 for order, example in zip(tests, examples, strict=True):
                     if example:
                         seen.setdefault(order, f'"{survey.name}" holds "{example}"')
-        if "dmy" in seen and "mdy" in seen:
-            raise BuildError(f"The column {seen['dmy']}, but {seen['mdy']}: day and month swap places. {ORDER_REMEDY}")
+        if (day_first := seen.get("dmy") or seen.get("dmy or year")) and "mdy" in seen:
+            raise BuildError(f"The column {day_first}, but {seen['mdy']}: day and month swap places. {ORDER_REMEDY}")
+        if day_first and "dmy" not in seen:
+            raise BuildError(
+                f"The column {day_first}, which may begin with the day or the year. If it is the day, set "
+                "csv.date_order (command line: --date-order) to dmy; if the year, write it with four digits."
+            )
         if seen.keys() == {"either"}:
             raise BuildError(f"The column {seen['either']}, which may begin with the day or the month. {ORDER_REMEDY}")
         return "mdy" if "mdy" in seen else "dmy"
@@ -128,7 +159,7 @@ class Reader:
 
     def _candidates(self, survey: Survey, standard: str) -> list[str]:
         if survey.family == "numbers":
-            if survey.examples.keys() - NULLS == {Spelling.INTEGER}:
+            if survey.examples.keys() - NULLS == {Spelling.INTEGER} and not survey.unit:
                 return ["BIGINT"]  # what is longer is an id, and stays text
             places = "strlen(split_part(cell, '.', 2))"
             is_whole, scale = self._over(standard, f"bool_and(regexp_full_match(cell, '[-+]?\\d+')), max({places})")
@@ -147,6 +178,13 @@ class Reader:
     def _note_readings(self, survey: Survey) -> None:
         if example := survey.examples.get(Spelling.NO_VALUE):
             self.notes.append(f'In the column "{survey.name}", "{example}" was read as null.')
+        if survey.unit:
+            reading = (
+                "percentages were read as fractions, so 12% is 0.12"
+                if survey.unit == "%"
+                else f'the unit "{survey.unit}" was left out'
+            )
+            self.notes.append(f'In the column "{survey.name}", {reading}.')
         if survey.family == "dates" and Spelling.DATE in survey.examples:
             (short,) = self._over(survey.text, f"min(cell) FILTER ({csv_spellings.has_short_year('cell')})")
             if short:
@@ -156,6 +194,11 @@ class Reader:
 
     def _over(self, cell: str, aggregates: str) -> tuple[Any, ...]:
         return self.database.execute(f"SELECT {aggregates} FROM (SELECT {cell} AS cell FROM csv)").fetchall()[0]
+
+
+def _bare(alias: str, unit: str | None) -> str:
+    text = csv_spellings.trimmed(alias)
+    return csv_spellings.without_unit(text, unit) if unit else text
 
 
 def _family_of(kind: str) -> str:
@@ -168,8 +211,9 @@ def _standard(survey: Survey, mark: str, day_first: bool) -> str:
     """The column's text, spelled as the casts expect."""
     spellings = survey.examples.keys() - NULLS
     is_standard = {Spelling.INTEGER} | ({Spelling.POINT_OR_THOUSANDS} if mark == "." else set())
-    if survey.family == "numbers" and not spellings <= is_standard:
-        return csv_spellings.number(survey.text, mark)
+    if survey.family == "numbers":
+        number = survey.text if spellings <= is_standard else csv_spellings.number(survey.text, mark)
+        return csv_spellings.hundredth(number) if survey.unit == "%" else number
     if survey.family == "dates" and Spelling.DATE in spellings:
         return csv_spellings.moment(survey.text, day_first)
     if survey.family == "times":

@@ -28,6 +28,8 @@ def read(rows: Iterable[Mapping[str, object]], shape: Shape, path: Path) -> Sour
             for name, value in row.items():
                 number = numbers.setdefault(name, len(numbers))
                 if value is not None and name not in shape.exclude:
+                    if isinstance(value, bytes | bytearray):  # as text it would be b'...'
+                        raise BuildError(f'The column "{name}" holds bytes. Decode them, or "exclude" the column.')
                     examples.setdefault(name, {}).setdefault(_type_of(value), value)
                     nested = isinstance(value, list | tuple | dict)
                     cells[f"c{number}"] = _json(value) if nested else _text(value)

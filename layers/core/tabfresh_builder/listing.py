@@ -1,5 +1,6 @@
 """Which files a source stands for. The stack's functions ask too, so this imports nothing heavy."""
 
+import os
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,10 +71,19 @@ def on_disk(source: Path) -> dict[str, Path]:
     if source.is_file():
         return {source.name: source}
     files: dict[str, Path] = {}
-    for path in source.rglob("*"):
-        if path.is_file() and _is_data(name := path.relative_to(source).as_posix(), str(source)):
-            files[name] = path
-            _check_count(len(files), str(source))
+
+    def refuse(error: OSError) -> None:
+        if _is_data(Path(error.filename, "file").relative_to(source).as_posix(), str(source)):
+            raise BuildError(f"{error.filename} cannot be read: {error.strerror}. Check its permissions.") from error
+
+    # rglob would pass over linked and unreadable folders in silence.
+    for folder, _, found in os.walk(source, onerror=refuse, followlinks=True) if source.is_dir() else ():
+        for path in (Path(folder, each) for each in found):
+            if _is_data(name := path.relative_to(source).as_posix(), str(source)):
+                if not path.is_file():
+                    raise BuildError(f"{path} is not a file, nor a link that leads to one. Mend it, or move it.")
+                files[name] = path
+        _check_count(len(files), str(source))
     if not files:
         raise BuildError(f"There is no data at {source}. Name a file or a folder in full, with no wildcard.")
     return dict(sorted(files.items()))
@@ -96,9 +106,9 @@ def format_of(names: Iterable[str], stated: Format | None) -> Format:
 def _is_data(name: str, source: str) -> bool:
     """By Hadoop's rule, a name that begins with _ or . is bookkeeping, unless it is a partition's."""
     parts = name.split("/")
-    if parts[0] in TABLE_LOGS or name.endswith(".metadata.json"):
+    if any(part in TABLE_LOGS for part in parts) or name.endswith(".metadata.json"):
         raise BuildError(
-            f"{source} is a Delta, Hudi or Iceberg table, whose files also hold deleted rows. "
+            f"{source} is or holds a Delta, Hudi or Iceberg table, whose files also hold deleted rows. "
             "Export it as plain Parquet, or build the extract in your own Spark job with tabfresh_builder."
         )
     hidden = any(part.startswith(".") or (part.startswith("_") and "=" not in part) for part in parts)

@@ -20,19 +20,29 @@ def of_file(name: str) -> dict[str, str | None]:
 
 
 def types(files: Iterable[str]) -> dict[str, str]:
+    return _types(_of_files(files))
+
+
+def _of_files(files: Iterable[str]) -> list[dict[str, str | None]]:
+    """Month=1/ and month=2/ are one column, as in Hive."""
+    first: dict[str, str] = {}
+    return [{first.setdefault(key.lower(), key): value for key, value in of_file(name).items()} for name in files]
+
+
+def _types(found: list[dict[str, str | None]]) -> dict[str, str]:
     values: dict[str, set[str]] = {}
-    for name in files:
-        for key, value in of_file(name).items():
+    for row in found:
+        for key, value in row.items():
             values.setdefault(key, set()).update(() if value is None else (value,))
     return {key: _type_of(found) for key, found in values.items()}
 
 
 def add(database: Database, source: Source, files: list[str]) -> Source:
     """`files` are the names, in the order in which the parts number them."""
-    kinds = types(files)
+    found = _of_files(files)
+    kinds = _types(found)
     if not kinds:
         return source
-    found = [of_file(name) for name in files]
     lists = (", ".join("NULL" if (value := row.get(key)) is None else literal(value) for row in found) for key in kinds)
     values = ", ".join(f"unnest([{items}]::VARCHAR[]) AS p{number}" for number, items in enumerate(lists))
     database.execute(f"CREATE TABLE folders AS SELECT unnest(range({len(files)})) AS file, {values}")

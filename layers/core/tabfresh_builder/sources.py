@@ -26,7 +26,7 @@ def stage_files(files: Mapping[str, Path], shape: Shape, folder: Path) -> Staged
 
 
 def stage_result(files: Mapping[str, Path], columns: Sequence[str], shape: Shape, folder: Path) -> Staged:
-    """Parquet that Spark has written, whose columns get their true names back."""
+    """Parquet whose columns are numbered, and get their true names back."""
     with scratch_database(folder) as database:
         source = parquet_files.read(database, files, shape)
         parts = [replace(part, columns=dict(zip(columns, part.columns.values(), strict=True))) for part in source.parts]

@@ -58,11 +58,17 @@ def _check_names(order: Order) -> None:
 
 def _normalise(name: str, files: dict[str, Path], shape: Shape, folder: Path) -> Staged:
     try:
-        return sources.stage_files(files, Shape(shape.format, shape.csv), folder)
+        staged = sources.stage_files(files, Shape(shape.format, shape.csv), folder)
     except BuildError as error:
         caveat = ' (But "types" and "exclude" reach only the result of a query, not its tables.)'
         said = str(error) + (caveat if '"types"' in str(error) else "")
         raise BuildError(f'In the table "{name}": {said}') from error
+    times = {column: "text" for column, kind in staged.columns.items() if kind == "TIME"}
+    if not times:
+        return staged
+    # Spark has no time of day, and refuses a whole file that holds one.
+    timed = {name: staged.path.rename(folder / "timed.parquet")}
+    return replace(sources.stage_result(timed, list(staged.columns), Shape(types=times), folder), notes=staged.notes)
 
 
 def _mirror(s3: "S3Client", files: list[S3File], folder: Path) -> dict[str, str]:

@@ -32,7 +32,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Staged:
-    """A Parquet file that Hyper and Spark both read exactly. Its columns are c0, c1 and so on."""
+    """A Parquet file that Hyper reads exactly. Its columns are c0, c1 and so on."""
 
     path: Path
     columns: dict[str, str]  # DuckDB's type by the true name, in the file's order
