@@ -24,7 +24,7 @@ def iso(seconds):
 
 
 class World(ExitStack):
-    def __init__(self, seed=0, app=False, settings=None, tls=None, start=START, edits=False, **switches):
+    def __init__(self, seed=0, app=False, settings=None, tls=None, start=START, parameters=None, **switches):
         super().__init__()
         self.clock = VirtualClock(start, seed)
         self.site = Site(Switches(**switches), self.clock.time, seed)
@@ -36,7 +36,7 @@ class World(ExitStack):
                 self.secret,
                 seed,
                 SourceBuckets="lake,templates",
-                **({"AllowEdits": "true"} if edits else {}),
+                **parameters or {},
             )
         )
         self.client = self.sandbox.client

@@ -11,9 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tabfresh_cli import bridge_config, bridge_log
-from tabfresh_cli.bridge_json import Document
-from tabfresh_cli.bridge_settings import with_settings
+from tabfresh_cli.bridge import command
+from tabfresh_cli.bridge.json_text import Document
+from tabfresh_cli.bridge.log import LONGEST_PIECE
+from tabfresh_cli.bridge.settings import with_settings
 
 SECRET = "dummy-secret"
 WITHOUT = """{
@@ -55,7 +56,7 @@ def run(cli, file):
 def history(monkeypatch):
     pools = {}
     stacks = {"prod": SimpleNamespace(pools=SimpleNamespace(durations=lambda pool: pools.get(pool, [])))}
-    monkeypatch.setattr(bridge_config, "Tabfresh", stacks.get)
+    monkeypatch.setattr(command, "Tabfresh", stacks.get)
     return pools
 
 
@@ -228,9 +229,7 @@ def test_an_edit_made_meanwhile_is_kept(run, file, monkeypatch):
         file.write_text(WITHOUT)
         return [100]
 
-    monkeypatch.setattr(
-        bridge_config, "Tabfresh", lambda stack: SimpleNamespace(pools=SimpleNamespace(durations=durations))
-    )
+    monkeypatch.setattr(command, "Tabfresh", lambda stack: SimpleNamespace(pools=SimpleNamespace(durations=durations)))
     assert (run("--pool", "onprem", "--timeout", "suggested").code, file.read_text()) == (2, WITHOUT)
 
 
@@ -283,7 +282,7 @@ def test_each_drain_in_a_log_is_told(run, tmp_path, lines, outcomes, code, words
 
 @pytest.mark.parametrize("cut", [3, 25, len(NATURAL) - 2, len(NATURAL) + 5])
 def test_a_very_long_line_on_standard_input_is_read_in_pieces(run, monkeypatch, cut):
-    log = f"{BEGAN}\n{'x' * (bridge_log.LONGEST_PIECE - cut)}{NATURAL} and a tail\n"
+    log = f"{BEGAN}\n{'x' * (LONGEST_PIECE - cut)}{NATURAL} and a tail\n"
     monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=io.BytesIO(log.encode())))
     (drain,) = json.loads(run("--log", "-", "--json").out)["drains"]
     assert (drain["outcome"], drain["began"]["line"], drain["ended"]["line"]) == ("natural", 1, 2)

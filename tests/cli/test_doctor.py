@@ -61,3 +61,20 @@ def test_a_probe_prints_what_the_site_did(make_world, cli, reports, codes):
     assert [line.split()[-1] for line in done.out.splitlines() if "finishCode" in line] == codes
     assert "updatedAt: createdAt +9" in done.out
     assert "listed jobType: refresh_extracts_via_bridge" in done.out
+
+
+def test_a_triggers_publishes_are_checked_too(world, cli):
+    world.site.project("P")
+    wanted = {"good": ("P/A", "lake"), "bucket": ("P/A", "other"), "project": ("Q/A", "lake")}
+    requests = {
+        name: {"publish": [{"datasource": path, "source": f"s3://{bucket}/a/"}]}
+        for name, (path, bucket) in wanted.items()
+    }
+    world.apply(triggers={name: {"schedule": "04:00 UTC", "request": request} for name, request in requests.items()})
+    out = cli("doctor").out
+    for line in (
+        "trigger good: selects 1",
+        "trigger bucket: The stack may not",
+        'trigger project: There is no project "Q"',
+    ):
+        assert line in out

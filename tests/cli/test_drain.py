@@ -85,3 +85,14 @@ def test_a_timeout_is_suggested_from_the_pools_own_refreshes(world, cli, tmp_pat
         "enableDraining": True,
         "drainingTimeOutInSeconds": 1560,
     }
+
+
+def test_a_pool_that_cannot_be_reopened_is_not_left_in_silence(world, cli):
+    def refuse(call, proceed):
+        if call.invocation and "resume" in call.invocation.event:
+            raise RuntimeError("injected")
+        return proceed()
+
+    world.intercept(refuse)
+    done = cli("drain", "bridge", "--hold", 300, *python("pass"))
+    assert (done.code, "tabfresh resume bridge" in done.err) == (1, True)

@@ -9,7 +9,7 @@ from tabfresh_simulator import sample
 
 @pytest.fixture
 def world(make_world):
-    world = make_world(edits=True)
+    world = make_world(parameters={"AllowEdits": "true"})
     sample.populate(world.site, 10, 20)
     return world
 
@@ -52,6 +52,7 @@ def test_mistakes_start_nothing(world, cli):
         (["datasource", "Production/Ops/Orders", "--delete"], "must be a LUID"),
         (["datasource", luid], "needs either"),
         (["datasource", luid, "--delete", "--name", "x"], "needs either"),
+        (["datasource", luid, "--add-tag", "A", "--remove-tag", "a"], "both added and removed"),
         (["workbook", "--delete"], "at least one LUID"),
     ):
         done = cli("edit", *arguments)

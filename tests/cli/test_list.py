@@ -56,6 +56,7 @@ def test_what_the_site_will_not_say_is_null_with_a_note(world, items, cli):
     record = json.loads(done.out)
     assert (record["last_refresh"], record["owner"], "last_refresh is null" in done.err) == (None, None, True)
     assert "owner's LUID" in cli("list", "datasources", "--owner", "ops-team@example.com").err
+    assert cli("list", "datasources", "--sort", "last_refresh", "--limit", 2).code == 1
     world.site.faults.add(Fault("403", "views"))
     assert cli("list", "workbooks", "--max-views", 0).code == 1
 
@@ -79,8 +80,7 @@ def test_filters_give_the_same_rows_whatever_tableau_makes_of_them(world, items,
         assert [f"{row['project']}/{row['name']}" for row in listed(cli, "datasources", *arguments)] == paths
 
 
-def test_explain_shows_what_really_went_to_tableau(world, items, cli, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "200")
+def test_explain_shows_what_really_went_to_tableau(world, items, cli):
     done = cli("list", "datasources", "--name", "Sales", "--tag", "a, b", "--limit", 1, "--explain")
     assert "name:eq:Sales" in done.err
     assert "cannot express it" in done.err
@@ -146,3 +146,24 @@ def test_mistakes_name_their_remedy(world, items, cli):
     world.site.faults.add(Fault("html_200", "view_data", times=-1))
     done = cli("view-data", "Production/Ops/Daily/By region")
     assert (done.code, done.out) == (1, "")
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "table", "row"),
+    [
+        (",", [["Sales; net"], ["a"]], {"Sales; net": "a"}),
+        (";", [["Umsatz"], ["1.000,5"]], {"Umsatz": 1000.5}),
+        (";", [["Umsatz, netto", "Region"], ["1.000,5", "West"]], None),
+    ],
+)
+def test_the_delimiter_is_the_one_that_fits_every_row(world, cli, delimiter, table, row):
+    world.site.switches.view_delimiter = delimiter
+    world.site.add("P/Board", "workbook", views=[View("v", "V", table=table)])
+    done = cli("view-data", "P/Board/V", "--format", "jsonl")
+    if row is None:
+        assert (done.code, "--delimiter" in done.err) == (2, True)
+        done, row = (
+            cli("view-data", "P/Board/V", "--format", "jsonl", "--delimiter", ";"),
+            {"Umsatz, netto": 1000.5, "Region": "West"},
+        )
+    assert json.loads(done.out) == row

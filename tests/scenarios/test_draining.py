@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tabfresh.client import BadInput
 from tabfresh.policy import drains
 from tabfresh_simulator.bridge import Client
 from tabfresh_simulator.faults import Fault
@@ -155,3 +156,24 @@ def test_a_pool_that_admits_work_while_it_is_closed_is_caught(world, monkeypatch
     world.client.pools.drain("bridge", hold=300)
     world.run()
     world.waived = {"drained_means_drained"}
+
+
+def test_our_own_bridge_refresh_in_another_pool_is_named_too(world):
+    world.apply(pools={"finance": {"slots": 2, "projects": ["P"]}})
+    world.site.add("P/Sales", seconds=300)
+    run = world.start()
+    world.sleep(20)
+    drain = world.client.pools.drain("bridge", name="d")
+    assert (drain.outcome, [(job.path, job.run) for job in drain.other_jobs]) == ("natural", [("P/Sales", run)])
+    with pytest.raises(BadInput, match="holds the pool bridge"):
+        world.client.pools.resume("finance", "d")
+    assert world.client.pools.resume("bridge").was_closed
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_resume_ends_the_drain_before_it_in_whichever_order_they_arrive(world, order):
+    world.sleep(60)
+    for detail_type, at in [("Drain Requested", world.now - 40), ("Resume Requested", world.now - 30)][::order]:
+        world.put_event("tabfresh", detail_type, {"pool": "bridge"}, at)
+        world.sleep(10)
+    assert drains.closed_until(world.board(), "bridge", world.now) is None

@@ -12,7 +12,7 @@ WRITES = ("update", "add_tags", "remove_tag", "delete")
 
 @pytest.fixture
 def world(make_world):
-    world = make_world(edits=True, app=True)
+    world = make_world(parameters={"AllowEdits": "true"}, app=True)
     world.site.project("Archive")
     return world
 
@@ -53,10 +53,25 @@ def test_a_delete_shows_what_depends_on_it_now(world):
     assert (world.run_request(apply=previewed.run).counts, world.site.items) == ({"confirmed": 2}, {})
 
 
-def test_dependents_that_are_not_known_are_not_shown_as_none(world):
-    world.site.switches.metadata_api = False
-    (target,) = preview(world, world.site.add("P/Sales"), delete=True).targets
-    assert (target.dependents, "not known" in target.notes[0]) == (None, True)
+@pytest.mark.parametrize("switches", [{"metadata_api": False}, {"metadata_warnings": ("PERMISSIONS_MODE_SWITCHED",)}])
+def test_dependents_that_are_not_known_are_not_shown_as_none(world, monkeypatch, switches):
+    item = world.site.add("P/Sales")
+    world.site.add("P/Board", "workbook", reads=[item])
+    with monkeypatch.context() as patches:
+        patches.setattr(world.site.switches, *switches.popitem())
+        previewed = preview(world, item, delete=True)
+    assert (previewed.targets[0].dependents, "not known" in previewed.targets[0].notes[0]) == (None, True)
+    assert "workbook P/Board" in apply(world, previewed).reason
+
+
+def test_a_stopped_run_sends_no_more_of_its_edit(world):
+    world.site.faults.add(Fault("429", "add_tags"))
+    item = world.site.add("P/Sales")
+    run = world.start_raw({"apply": preview(world, item, name="Revenue", add_tags=["x"]).run})
+    world.sleep(20)
+    world.client.stop(run)
+    world.until(lambda: not world.board().slots, step=30)
+    assert (item.name, item.tags) == ("Revenue", [])
 
 
 @pytest.mark.parametrize(
@@ -67,6 +82,8 @@ def test_dependents_that_are_not_known_are_not_shown_as_none(world):
         (lambda site, item: site.edit(item, description="Still needed!"), "description"),
         (lambda site, item: site.republish(item), "published again"),
         (lambda site, item: site.delete(item), "deleted"),
+        (lambda site, item: site.faults.add(Fault("403", "revisions", times=-1)), "stopped showing its revisions"),
+        (lambda site, item: setattr(site.switches, "metadata_api", False), "stopped showing what depends"),
         (lambda site, item: (site.add("P/New", "workbook", reads=[item]), site.reindex()), "workbook P/New"),
     ],
 )

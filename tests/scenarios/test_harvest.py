@@ -112,3 +112,9 @@ def test_athena_sees_only_the_current_snapshot_and_old_ones_are_deleted(world):
     listed = stack.clients.s3.get_object(Bucket=stack.settings.bucket, Key="catalog/athena/fields/symlink.txt")["Body"]
     current = keys(world, f"catalog/snapshots/{stack.snapshots.current().snapshot}/fields/")
     assert listed.read().decode().split() == [f"s3://{stack.settings.bucket}/{key}" for key in current]
+
+
+def test_the_schedule_starts_a_harvest_each_day(world):
+    world.site.add("P/Sales")
+    world.sleep(86_400 + 60)
+    assert world.client.stack.snapshots.current().rows["datasources"] == 1

@@ -35,4 +35,4 @@ def test_the_sample_events_drain_and_reopen_a_pool(world):
         entry = json.loads((EVENTS / f"draining/{name}-requested.json").read_bytes())
         world.put_event(entry["Source"], entry["DetailType"], entry["Detail"])
         world.sleep(10)
-        assert [hold.reopened for hold in world.board().holds.values()] == [reopened]
+        assert {hold.reopened for hold in world.board().holds.values()} == {reopened}

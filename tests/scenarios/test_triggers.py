@@ -193,3 +193,12 @@ def test_a_key_reused_for_another_request_is_dead_lettered(world):
         )
         world.sleep(800)
     assert (len(world.executions()), len(world.sandbox.events.dead_letters)) == (1, 1)
+
+
+def test_a_stack_beside_another_takes_only_events_that_name_it(make_world):
+    world = make_world(parameters={"TakeEventsWithNoSite": "false"})
+    world.site.add("P/Sales")
+    for key, site in (("none", {}), ("other", {"site": "other"}), ("ours", {"site": "sandbox"})):
+        world.put_event("tabfresh", "Run Requested", {"request": {"refresh": [{"project": "P"}]}, "key": key, **site})
+    world.sleep(10)
+    assert world.executions() == ["ours"]

@@ -216,3 +216,8 @@ def test_the_public_sample_comes_out_typed():
     assert [column.unit for column in columns] == [None, None, "%", "$", None, None, "$", None, "$"]
     parsed = [column.parse(cell) for column, cell in zip(columns, rows[1], strict=True)]
     assert parsed[2:] == [Decimal("0.144"), Decimal("711.83"), 438, Decimal("311783.644"), 45047, 5004, 311784]
+
+
+@pytest.mark.parametrize("row", [["5,004", "1.234,50 €"], ["1.234", "$1,020.50"]])
+def test_a_currency_proves_nothing_of_other_columns(row):
+    assert [column.type for column in columns_of(["Orders", "Sales"], [row])] == ["text", "decimal"]

@@ -83,10 +83,10 @@ def _wait(client: Tabfresh, name: str, request: DrainRequest, as_json: bool) -> 
     if as_json:
         print_json(report)
         return report
-    for title, jobs in (("Still running", report.still_running), ("Bridge jobs that are not ours", report.other_jobs)):
+    for title, jobs in (("Still running", report.still_running), ("Other Bridge jobs in flight", report.other_jobs)):
         if jobs:
             results.print(f"{title}:")
-            print_rows([job.model_dump(include={"path", "job_id", "started_at"}) for job in jobs])
+            print_rows([job.model_dump(include={"path", "job_id", "started_at", "run"}) for job in jobs])
     for note in (note for note in report.notes if note not in request.warnings):
         results.print(plain(f"Note: {note}", "dim"), soft_wrap=True)
     took = duration((report.finished_at - report.started_at).total_seconds())
@@ -109,11 +109,19 @@ def _redeploy(
             complain("Interrupted.")
             return INTERRUPTED
         finally:
-            with suppress(BadInput):  # there is no such pool, which is being reported already
-                still_closed = client.pools.resume(request.pool, name).still_closed
-                progress.print(
-                    plain(f"Pool {request.pool} is {'held by another drain' if still_closed else 'open again'}.")
-                )
+            _reopen(client, request, name)
+
+
+def _reopen(client: Tabfresh, request: DrainRequest, name: str) -> None:
+    pool = request.pool
+    try:
+        still_closed = client.pools.resume(pool, name).still_closed
+    except BadInput:  # there is no such pool, which is being reported already
+        return
+    except (FunctionFailed, BotoCoreError, ClientError) as error:
+        remedy = f"Run `tabfresh resume {pool}`. Otherwise it reopens about {duration(request.hold)} after the drain."
+        raise FunctionFailed(f"Pool {pool} could not be reopened ({error}). {remedy}") from None
+    progress.print(plain(f"Pool {pool} is {'held by another drain' if still_closed else 'open again'}."))
 
 
 def _run(command: list[str], keep_closed: Callable[[], bool]) -> int:

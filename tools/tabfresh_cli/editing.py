@@ -17,7 +17,7 @@ class Editable(StrEnum):
 
 
 def edit(
-    kind: Annotated[Editable | None, typer.Argument(show_default=False)] = None,
+    kind: Annotated[Editable | None, typer.Argument(help="What the LUIDs are of.", show_default=False)] = None,
     luids: Annotated[
         list[str] | None, typer.Argument(help="As `tabfresh list` shows them.", show_default=False)
     ] = None,

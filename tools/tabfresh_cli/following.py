@@ -69,7 +69,7 @@ def follow(client: Tabfresh, run: str, every: float) -> Report:
 
 def _story(target: Target) -> Iterator[tuple[float, str, Text]]:
     for leg in target.legs:
-        if leg.job_id:
+        if leg.job_id and not target.change:
             yield leg.started_at, f"{leg.job_id} began", Text(_opening(leg), "" if leg.ours else "yellow")
         if leg.ended_at and leg.verdict in SETBACKS:
             note = f" ({leg.note})" if leg.note else ""

@@ -1,5 +1,6 @@
 """The command line's entry point: its commands, and how errors end it."""
 
+import io
 import sys
 from collections.abc import Callable
 
@@ -10,7 +11,6 @@ from tabfresh.aws.functions import FunctionFailed
 from tabfresh.models.inputs import BadInput
 from tabfresh_cli import (
     applying,
-    bridge_config,
     catalog,
     demo,
     doctor,
@@ -23,6 +23,7 @@ from tabfresh_cli import (
     serve,
     status,
 )
+from tabfresh_cli.bridge.command import bridge_config
 from tabfresh_cli.terminal import BAD_INPUT, NOT_CONFIRMED, complain
 
 app = typer.Typer(
@@ -32,22 +33,30 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables, secrets among them
     rich_markup_mode="markdown",
 )
-COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Runs": [runs.run, runs.refresh, publishing.publish, status.status, runs.stop, runs.retry, reports.report],
-    "Bridge": [draining.drain, draining.resume, bridge_config.bridge_config],
-    "The site": [reading.view_data, editing.edit],
-    "Setting up": [applying.apply, doctor.doctor],
-    "Trying it out": [demo.demo, serve.sandbox],
+PANELS: dict[str, dict[str, Callable[..., None]]] = {
+    "Runs": {
+        "run": runs.run,
+        "refresh": runs.refresh,
+        "publish": publishing.publish,
+        "status": status.status,
+        "stop": runs.stop,
+        "retry": runs.retry,
+        "report": reports.report,
+    },
+    "Bridge": {"drain": draining.drain, "resume": draining.resume, "bridge-config": bridge_config},
+    "The site": {"list": reading.list_content, "view-data": reading.view_data, "edit": editing.edit},
+    "Setting up": {"apply": applying.apply, "doctor": doctor.doctor},
+    "Trying it out": {"demo": demo.demo, "sandbox": serve.sandbox},
 }
-app.command("list", rich_help_panel="The site")(reading.list_content)
-for panel, commands in COMMANDS.items():
-    for command in commands:
-        app.command(rich_help_panel=panel)(command)
-
+for panel, commands in PANELS.items():
+    for name, command in commands.items():
+        app.command(name, rich_help_panel=panel)(command)
 app.add_typer(catalog.app, name="catalog", rich_help_panel="Catalog and lineage")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name need not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="tabfresh")
     except BadInput as error:

@@ -19,7 +19,7 @@ from tabfresh_cli.terminal import plain, progress
 
 IN_A_TABLE = ("id", "project", "workbook", "name", "owner", "updated_at", "view_count", "last_run_status")
 AGE = re.compile(r"(\d{1,4}) ?([hd])")
-FormOption = Annotated[Form, typer.Option("--format")]
+FormOption = Annotated[Form, typer.Option("--format", help="JSON Lines has one object on each line.")]
 MaxRows = Annotated[int, typer.Option(min=1, help="More rows than this is an error.")]
 MaxBytes = Annotated[int, typer.Option(min=1, help="More bytes than this is an error.")]
 Time = Annotated[
@@ -35,7 +35,7 @@ class What(StrEnum):
 
 
 def list_content(
-    what: Annotated[What, typer.Argument(show_default=False)],
+    what: Annotated[What, typer.Argument(help="The kind of content.", show_default=False)],
     name: Annotated[str | None, typer.Option(help="The exact name. A star stands for anything.")] = None,
     project: Annotated[str | None, typer.Option(help="A project's full path or LUID.")] = None,
     recursive: Annotated[bool, typer.Option("--recursive", "-r", help="Take in its subprojects.")] = False,
@@ -60,7 +60,10 @@ def list_content(
 ) -> None:
     """List the site's content. What Tableau does not provide is empty or null."""
     kind = RECORDS[what.removesuffix("s")]
+    usual = [name for name in (IN_A_TABLE if form is Form.TABLE else kind.model_fields) if name in kind.model_fields]
+    names = ["id"] if ids else [name.strip() for name in fields.split(",")] if fields else usual
     query = {
+        "fields": names,
         "name": name,
         "project": project,
         "recursive": recursive,
@@ -78,10 +81,6 @@ def list_content(
         "max_bytes": max_bytes,
     }
     Query.parse(query, "The listing").suited_to(kind)
-    usual = [name for name in (IN_A_TABLE if form is Form.TABLE else kind.model_fields) if name in kind.model_fields]
-    names = [name.strip() for name in fields.split(",")] if fields else usual
-    if unknown := [name for name in names if name not in kind.model_fields]:
-        raise BadInput(f'A {kind.kind} has no field "{unknown[0]}". Its fields are: {", ".join(kind.model_fields)}.')
     with connect(stack, local, None) as client:
         progress.print(f"Reading {what}.")
         listing = client.content.listing(kind, query)
@@ -103,6 +102,7 @@ def view_data(
         typer.Option("--filter", metavar="FIELD=VALUE", help="Repeat it for more fields, or more values of one."),
     ] = None,
     raw: Annotated[bool, typer.Option("--raw", help="Leave every cell as the text that Tableau shows.")] = False,
+    delimiter: Annotated[str | None, typer.Option(help="Of Tableau's reply, if it cannot be told.")] = None,
     form: FormOption = Form.CSV,
     max_rows: MaxRows = DEFAULT_VIEW_ROWS,
     max_bytes: MaxBytes = DEFAULT_BYTES,
@@ -120,7 +120,7 @@ def view_data(
         values.setdefault(field, []).append(value)
     with connect(stack, local, None) as client:
         progress.print("Reading the view.")
-        with client.content.view_data(view, values, max_rows, max_bytes, typed=not raw) as data:
+        with client.content.view_data(view, values, max_rows, max_bytes, not raw, delimiter) as data:
             count = print_table([column.name for column in data.columns], data.rows, form)
     units = [f"{c.name} ({'a fraction, from %' if c.unit == '%' else c.unit})" for c in data.columns if c.unit]
     progress.print(plain(f"{count:,} rows.{' Units: ' * bool(units)}{', '.join(units)}"), soft_wrap=True)

@@ -14,6 +14,7 @@ from tabfresh.policy.messages import tally
 from tabfresh.policy.reasons import duration
 from tabfresh_cli.terminal import plain, results
 
+PIPE_WIDTH = 10_000
 STYLES = {
     "confirmed": "green",
     "planned": "cyan",
@@ -32,10 +33,15 @@ def print_json(value: object) -> None:
 def print_rows(rows: Sequence[Mapping[str, object]], console: Console = results) -> None:
     table = Table(box=None, pad_edge=False)
     for key in rows[0] if rows else ():
-        table.add_column(plain(key), overflow="fold")
+        table.add_column(plain(key), overflow="fold", no_wrap=key in ("id", "job_id"))  # so that it can be copied
     for row in rows:
         table.add_row(*(plain(_cell(value)) for value in row.values()))
-    console.print(table)
+    _print_table(table, console)
+
+
+def _print_table(table: Table, console: Console) -> None:
+    """In a pipe, each row stays on one line."""
+    (console if console.is_terminal else Console(file=console.file, width=PIPE_WIDTH)).print(table)
 
 
 def _cell(value: object) -> str:
@@ -51,7 +57,7 @@ def print_report(report: Report, as_json: bool, console: Console = results) -> N
         print_json(report.model_dump(mode="json"))
         return
     if report.targets:
-        console.print(_table(report))
+        _print_table(_table(report), console)
     remarks = [*report.notes, *(f"{target.path}: {note}" for target in report.targets for note in target.notes)]
     for target in report.targets:
         for told in filter(None, (_publication(target), *_edit(target))):

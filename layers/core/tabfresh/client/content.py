@@ -72,12 +72,13 @@ class Content:
         max_rows: int = DEFAULT_VIEW_ROWS,
         max_bytes: int = DEFAULT_BYTES,
         typed: bool = True,
+        delimiter: str | None = None,
     ) -> Iterator[ViewData]:
         """The view's rows, from a temporary file. A limit that is passed is an error before the first row."""
         asked = {"view": view, "filters": dict(filters or {}), "max_rows": max_rows, "max_bytes": max_bytes}
         query = ViewQuery.parse(asked, "The view's query")
         with self._answer({"view": query.model_dump(mode="json")}) as (_, file):
-            yield parsed(file, query.max_rows, typed)
+            yield parsed(file, query.max_rows, typed, delimiter)
 
     @contextmanager
     def _answer(self, question: dict[str, Any]) -> Iterator[tuple[dict[str, Any], IO[bytes]]]:

@@ -33,9 +33,12 @@ class Pools:
         timeout: int = DEFAULT_TIMEOUT,
         hold: int = DEFAULT_HOLD,
         name: str | None = None,
-        on_progress: Callable[[int], None] = lambda slots_in_use: None,
+        on_progress: Callable[[int], None] = lambda _: None,
     ) -> DrainReport:
-        """Close the pool and wait for our work in it. It stays closed until `resume`, or for `hold` seconds more."""
+        """Close the pool and wait for our work in it. It stays closed until `resume`, or for `hold` seconds more.
+
+        `on_progress` is told how many slots are still in use.
+        """
         stack, name = self._stack, name or str(uuid.uuid4())
         request = DrainRequest.parse({"pool": pool, "timeout": timeout, "hold": hold}, "The drain")
         check_pool(stack.ledger.board.get().value, pool)

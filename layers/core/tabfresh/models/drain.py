@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, StrictInt
 
 from tabfresh.models.inputs import Count, Input
+from tabfresh.models.request import Instant
 
 # Bridge's own, for `drainingTimeOutInSeconds`.
 DEFAULT_TIMEOUT, SHORTEST_TIMEOUT, LONGEST_TIMEOUT = 1800, 60, 14_400
@@ -16,6 +17,7 @@ class DrainRequest(Input):
     pool: str
     timeout: StrictInt = DEFAULT_TIMEOUT
     hold: Annotated[Count, Field(ge=300, le=86_400)] = DEFAULT_HOLD  # how long it then stays closed at most
+    since: Instant | None = None  # when it was asked for, if that was before its execution
 
     @property
     def clamped_timeout(self) -> int:

@@ -34,8 +34,10 @@ class Edit(Input):
             raise ValueError('needs either "delete", or some of: name, project, tags, add_tags, remove_tags')
         if self.tags is not None and (self.add_tags or self.remove_tags):
             raise ValueError('"tags" is the whole list, so it goes without "add_tags" and "remove_tags"')
-        if both := set(self.add_tags) & set(self.remove_tags):
-            raise ValueError(f'the tag "{min(both)}" is both added and removed')
+        if both := set(map(str.casefold, self.add_tags)) & set(map(str.casefold, self.remove_tags)):
+            raise ValueError(
+                f'the tag "{min(both)}" is both added and removed. To change its case, make that two edits'
+            )
         return self
 
     @property

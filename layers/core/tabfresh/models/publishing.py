@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from tabfresh.models.content import Kind
 from tabfresh.models.inputs import Count, Input, Name, Tag, Text, storable
 from tabfresh_builder.orders import Csv, Format, Scalar, Shape
 
@@ -125,6 +126,10 @@ class Publish(Described):
         return self
 
     @property
+    def item(self) -> tuple[Kind, Name]:
+        return "datasource", self.datasource
+
+    @property
     def shape(self) -> Shape:
         return Shape(self.format, Csv(**self.csv.model_dump()), self.types, tuple(self.exclude), tuple(self.key))
 
@@ -140,6 +145,10 @@ class Workbook(Described):
     parameters: dict[str, Value] = {}
     view: str | None = None
     filters: Filters = {}
+
+    @property
+    def item(self) -> tuple[Kind, Name]:
+        return "workbook", self.workbook
 
     @property
     def locations(self) -> list[str]:

@@ -76,6 +76,7 @@ class Query(Input):
     max_views: Annotated[StrictInt, Field(ge=0)] | None = None
     sort: str | None = None  # a field, with - before it for descending
     limit: Count | None = None
+    fields: list[str] | None = None  # if only these are wanted, no other is looked up
     max_rows: Count = DEFAULT_ROWS
     max_bytes: Bytes = DEFAULT_BYTES
 
@@ -86,6 +87,8 @@ class Query(Input):
         for option, field in (("has_extract", "has_extract"), ("max_views", "view_count")):
             if getattr(self, option) is not None and field not in fields:
                 raise BadInput(f"Tableau gives a {kind.kind} no {field}. Leave that filter out.")
+        for name in (name for name in self.fields or () if name not in kind.model_fields):
+            raise BadInput(f'A {kind.kind} has no field "{name}". Its fields are: {", ".join(kind.model_fields)}.')
         if self.recursive and self.project is None:
             raise BadInput('"recursive" goes with "project" only.')
         return self

@@ -17,6 +17,7 @@ class Editing:
     def __init__(self, target: Target, tableau: Tableau) -> None:
         assert isinstance(target.change, Amendment)
         self._kind = target.kind
+        self._is_wanted = target.result is None
         self._amendment = target.change
         self._tableau = tableau
 
@@ -36,6 +37,8 @@ class Editing:
             return changes.end(attempt, Verdict.INCOMPLETE, reasons.not_read_back(), now)
         if course.offset == len(amendment.states) - 1:
             return changes.end(changes.noted(attempt, evidence="read_back"), Verdict.LANDED, None, now)
+        if not self._is_wanted:
+            return changes.refused(attempt, "Its run had ended.", now)
         return self._write(attempt, journal, course.offset)
 
     def abandon(self, attempt: Attempt) -> None:

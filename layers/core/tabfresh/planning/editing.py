@@ -20,7 +20,7 @@ from tabfresh.planning.places import Places
 from tabfresh.planning.publications import NewTarget
 from tabfresh.policy import edits, progress, reasons
 from tabfresh.tableau.client import Tableau
-from tabfresh.tableau.errors import ItemGone
+from tabfresh.tableau.errors import ItemGone, Rejected
 
 MOST_DEPENDENTS = 1000  # they are kept in one ledger record
 
@@ -57,11 +57,10 @@ class Edits:
     def apply(self, previewed: Target) -> None:
         blank = self._new(previewed.kind, previewed.id, previewed.path)
         target = replace(previewed, run=blank.run, since=blank.since, result=None)
-        if previewed.dependents is not None and previewed.luid:
-            now, _ = self._dependents(previewed.kind, previewed.luid)
-            if new := sorted(set(now or ()) - set(previewed.dependents)):
-                reason = reasons.conflict(f"more depends on it ({', '.join(new[:10])})")
-                target = progress.conclude(target, "failed", clock.now(), reason)
+        if isinstance(previewed.change, Amendment) and previewed.change.states[-1] is None:
+            now, _ = self._dependents(previewed.kind, previewed.change.luid)
+            if what := edits.more_dependents(previewed.dependents, now):
+                target = progress.conclude(target, "failed", clock.now(), reasons.conflict(what))
         self.targets[target.id] = target
 
     def _previewed(self, target: Target, entry: Entry, edit: Edit) -> Target:
@@ -101,13 +100,20 @@ class Edits:
     def _dependents(self, kind: Kind, luid: str) -> tuple[tuple[str, ...] | None, Sequence[str]]:
         """None where that is not known, which must not look like nothing. Also what could not be seen."""
         if kind == "workbook":
-            return tuple(f"view {name}" for name in self._tableau.view_urls(luid)), ()
+            try:
+                return tuple(f"view {name}" for name in self._tableau.view_urls(luid)), ()
+            except Rejected as error:
+                return None, [f"Its views are not known: {error}"]
         lineage = self._downstream.lineage
-        if self._downstream.incomplete or not lineage.ids_of(luid):
-            unknown = "What depends on it is not known: Tableau's catalog does not have it, or is not complete."
-            return None, [unknown, *self._downstream.notes]
         below = (node for node in lineage.below(lineage.ids_of(luid)) if node.kind != "embedded")
         found = sorted(f"{noun(node.kind)} {self._downstream.path(node)}" for node in below)
+        if self._downstream.incomplete or self._tableau.metadata.warnings or not lineage.ids_of(luid):
+            unknown = "What depends on it is not known: Tableau's catalog does not have it, or is not complete."
+            return None, [
+                unknown,
+                *[f"At least these do: {'; '.join(found[:20])}."] * bool(found),
+                *self._downstream.notes,
+            ]
         more = [f"{len(found) - MOST_DEPENDENTS:,} more depend on it."] * (len(found) > MOST_DEPENDENTS)
         return tuple(found[:MOST_DEPENDENTS]), [*more, *self._downstream.notes]
 

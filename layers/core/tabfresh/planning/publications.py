@@ -48,8 +48,7 @@ class Publications:
         self._new = new
 
     def add(self, wanted: Publish | Workbook) -> None:
-        kind: Kind = "datasource" if isinstance(wanted, Publish) else "workbook"
-        name = wanted.datasource if isinstance(wanted, Publish) else wanted.workbook
+        kind, name = wanted.item
         try:
             spot = self._places.for_publishing(kind, name)
         except BadInput as error:

@@ -63,9 +63,14 @@ def columns_of(names: Sequence[str], rows: Iterable[Sequence[str]]) -> list[Colu
         for survey, cell in zip(surveys, row, strict=False):
             if text := cell.strip():
                 survey.add(text)
-    proven = {mark for survey in surveys if (mark := survey.numbers.proven_mark)}
     uncontradicted = MARKS.intersection(*(survey.numbers.marks for survey in surveys))
-    return [survey.column(proven, uncontradicted) for survey in surveys]
+    return [survey.column(_proven_for(survey.numbers, surveys), uncontradicted) for survey in surveys]
+
+
+def _proven_for(numbers: "_Numbers", surveys: Sequence["_Survey"]) -> set[str]:
+    """A currency can have a locale of its own, so it proves the mark only for the same currency."""
+    witnesses = (s.numbers for s in surveys if s.numbers.proof_units & {None, "%", *numbers.units})
+    return {witness.proven_mark for witness in witnesses if witness.proven_mark}
 
 
 class _Numbers:
@@ -75,7 +80,7 @@ class _Numbers:
         self.only_numbers = True
         self.only_labels = True
         self.marks = set(MARKS)  # those that fit every number, even in a column of text
-        self.has_proof = False
+        self.proof_units: set[str | None] = set()  # of the numbers that prove the mark
         self.has_mark = dict.fromkeys(MARKS, False)
         self.units: set[str | None] = set()
         self.signs: set[str] = set()
@@ -89,7 +94,7 @@ class _Numbers:
         self.marks.intersection_update(number.readings)
         self.units.add(number.unit)
         self.signs.add(number.sign)
-        self.has_proof = self.has_proof or number.proves_mark
+        self.proof_units |= {number.unit} if number.proves_mark else set()
         self.only_labels = self.only_labels and number.resembles_label
         for mark in MARKS:
             self.has_mark[mark] |= mark in number.digits
@@ -99,13 +104,13 @@ class _Numbers:
 
     @property
     def proven_mark(self) -> str | None:
-        return next(iter(self.marks)) if self.only_numbers and self.has_proof and self.marks else None
+        return next(iter(self.marks)) if self.only_numbers and self.proof_units and self.marks else None
 
     def column(self, name: str, proven: set[str], uncontradicted: frozenset[str]) -> Column | None:
         if not self.only_numbers or len(self.units) != 1 or {"-", "("} <= self.signs:
             return None
         (unit,) = self.units
-        if not (unit or self.has_proof) and self._are_labels(name):
+        if not (unit or self.proof_units) and self._are_labels(name):
             return None
         if not (mark := self._mark(unit, proven, uncontradicted)):
             return None

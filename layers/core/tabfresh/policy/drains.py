@@ -16,7 +16,11 @@ def closed_until(board: Board, pool: str, now: float) -> float | None:
 
 
 def close(board: Board, drain: str, request: DrainRequest, started_at: float) -> Board:
-    hold = Hold(request.pool, started_at, request.hold, started_at + request.clamped_timeout + request.hold)
+    """Events can overtake one another, so a resume that was asked for later may be here already."""
+    asked_at = min(request.since.timestamp(), started_at) if request.since else started_at
+    hold = Hold(request.pool, asked_at, request.hold, started_at + request.clamped_timeout + request.hold)
+    resumed = board.holds.get(_every_drain(request.pool))
+    hold = replace(hold, reopened=resumed is not None and resumed.started_at > asked_at)
     return board if drain in board.holds else replace(board, holds={**board.holds, drain: hold})
 
 
@@ -31,7 +35,8 @@ def warned(board: Board, drain: str) -> Board:
 
 def reopen(board: Board, pool: str, drain: str | None, asked_at: float) -> Board:
     """One drain's hold, or all that had begun by then. Each stays as spent, or a late step would close it again."""
-    holds = {drain: Hold(pool, asked_at, 0, 0)} if drain else board.holds
+    blank = Hold(pool, asked_at, 0, 0)
+    holds = {drain: blank} if drain else board.holds | {_every_drain(pool): blank}
     spent = {
         name: replace(hold, reopened=True, expires_at=asked_at + SPENT_HOLD_KEPT)
         for name, hold in holds.items()
@@ -50,6 +55,10 @@ def is_overdue(hold: Hold, now: float) -> bool:
 
 def poll_seconds(waited: float, left: float) -> float:
     return min(max(waited / 10, SHORTEST_POLL), LONGEST_POLL, left)
+
+
+def _every_drain(pool: str) -> str:
+    return f"* {pool}"  # no execution can have this name
 
 
 def _changed(board: Board, drain: str, change: Callable[[Hold], Hold]) -> Board:

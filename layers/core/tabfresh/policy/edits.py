@@ -1,5 +1,6 @@
 """An edit, as the states that its item passes through: one for each call, so that each can be read back."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tabfresh.models.change import Amendment, State
@@ -44,9 +45,21 @@ def conflict(amendment: Amendment, item: Item | None, published_at: float | None
         return f"its {' and '.join(changed)} changed"
     if item.snapshot.digest != amendment.digest:
         return "its owner, description or certification changed"
-    return "it was published again" if (published_at or 0) > (amendment.published_at or float("inf")) else None
+    if amendment.published_at is None:
+        return None
+    if published_at is None:
+        return "Tableau has stopped showing its revisions, so it may have been published again"
+    return "it was published again" if published_at > amendment.published_at else None
 
 
-def _folded(tags: list[str] | tuple[str, ...]) -> set[str]:
+def more_dependents(previewed: Sequence[str] | None, now: Sequence[str] | None) -> str | None:
+    """None is "not known", which may be approved, and never stands in for "nothing"."""
+    if now is None:
+        return None if previewed is None else "Tableau has stopped showing what depends on it"
+    new = sorted(set(now) - set(previewed or ()))
+    return f"more is known to depend on it ({', '.join(new[:10])})" if new else None
+
+
+def _folded(tags: Sequence[str]) -> set[str]:
     """Whether Tableau keeps a tag's case is not known."""
     return {tag.casefold() for tag in tags}

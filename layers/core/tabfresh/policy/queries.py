@@ -45,6 +45,12 @@ def placements(kind: str, query: Query, project_name: str | None) -> list[Placem
     ]
 
 
+def needed_fields(query: Query) -> set[str]:
+    """Those that decide which records there are, and in which order."""
+    filters = {"has_extract": query.has_extract, "view_count": query.max_views}
+    return {field for field, value in filters.items() if value is not None} | {(query.sort or "").removeprefix("-")}
+
+
 def expression(found: Sequence[Placement]) -> str:
     return ",".join(placement.detail for placement in found if placement.where != "tabfresh")
 

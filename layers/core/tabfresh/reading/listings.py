@@ -14,7 +14,7 @@ from tabfresh.planning.places import Places
 from tabfresh.policy import queries
 from tabfresh.tableau.browsing import BAD_FILTER
 from tabfresh.tableau.client import Tableau
-from tabfresh.tableau.errors import MetadataUnavailable, Rejected, TooMuchAsked
+from tabfresh.tableau.errors import Rejected, TableauError
 
 Found = dict[str, dict[str, Any]]  # fields, by the record's id
 
@@ -35,13 +35,16 @@ class Lister:
             raise BadInput("This site does not give owners' names. Give the owner's LUID, from a record's owner_id.")
         project_ids = self._project_ids()
         records = [record for record in listed if queries.is_candidate(record, query, project_ids)]
-        for what, look_up in self._look_ups().items() if records else ():
+        needed = queries.needed_fields(query)
+        for fields, look_up in self._look_ups().items() if records else ():
+            if query.fields is not None and not {*needed, *query.fields}.intersection(fields):
+                continue
             try:
                 found = look_up(records)
-            except (Rejected, MetadataUnavailable, TooMuchAsked) as error:
-                if getattr(query, {"view_count": "max_views"}.get(what, what), None) is not None:
-                    raise  # a filter depends on it
-                self.notes.append(f"{what} is null: {error}")
+            except TableauError as error:
+                if needed.intersection(fields):
+                    raise
+                self.notes.append(f"{fields[0]} is null: {error}")
             else:
                 records = [record.model_copy(update=found.get(record.id, {})) for record in records]
         records = queries.selected(records, query)
@@ -87,12 +90,16 @@ class Lister:
         below = [entry for entry in self._inventory.projects if self._project.id in entry.lineage]
         return {self._project.id, *(entry.id for entry in below if self._query.recursive)}
 
-    def _look_ups(self) -> dict[str, Callable[[Sequence[Record]], Found]]:
+    def _look_ups(self) -> dict[tuple[str, ...], Callable[[Sequence[Record]], Found]]:
         if self._kind == "workbook":
-            return {"has_extract": self._extracts, "view_count": self._view_counts, "last_refresh": self._refreshes}
+            return {
+                ("has_extract",): self._extracts,
+                ("view_count",): self._view_counts,
+                ("last_refresh",): self._refreshes,
+            }
         if self._kind == "datasource":
-            return {"last_refresh": self._refreshes}
-        return {"last_run_at": self._last_runs} if self._kind == "flow" else {}
+            return {("last_refresh",): self._refreshes}
+        return {("last_run_at", "last_run_status"): self._last_runs} if self._kind == "flow" else {}
 
     def _extracts(self, records: Sequence[Record]) -> Found:
         """A workbook shows this only through a filter."""

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO
@@ -11,7 +12,7 @@ from tabfresh.models.inputs import BadInput
 from tabfresh.models.records import MOST_BYTES
 from tabfresh.policy.display_text import Cell, Column, columns_of
 
-DELIMITERS = ",;\t"  # it may follow the locale
+DELIMITERS = (",", ";", "\t")  # it may follow the locale
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,11 @@ class ViewData:
     rows: Iterator[tuple[Cell, ...]]
 
 
-def parsed(file: IO[bytes], max_rows: int, typed: bool) -> ViewData:
+def parsed(file: IO[bytes], max_rows: int, typed: bool, delimiter: str | None) -> ViewData:
     csv.field_size_limit(MOST_BYTES)
     text = io.TextIOWrapper(file, "utf-8-sig", newline="")
     try:
-        delimiter = next((each for each in DELIMITERS if len(next(_lines(text, each, strict=False), [])) > 1), ",")
+        delimiter = _delimiter(text, delimiter, max_rows)
         names = next(_lines(text, delimiter), [])
         columns = columns_of(names, _rows(text, delimiter, max_rows))
     except (csv.Error, UnicodeDecodeError) as error:
@@ -36,9 +37,36 @@ def parsed(file: IO[bytes], max_rows: int, typed: bool) -> ViewData:
     )
 
 
-def _lines(text: IO[str], delimiter: str, strict: bool = True) -> Iterator[list[str]]:
+def _delimiter(text: IO[str], stated: str | None, max_rows: int) -> str:
+    """The one that gives every row as many cells as the header has."""
+    if stated is not None:
+        if stated not in DELIMITERS:
+            raise BadInput("The delimiter is a comma, a semicolon or a tab.")
+        return stated
     text.seek(0)
-    return csv.reader(text, delimiter=delimiter, strict=strict)
+    header = text.readline()
+    fitting = [each for each in DELIMITERS if each in header and _width(text, each, max_rows) > 1]
+    if len(fitting) > 1:
+        raise BadInput(
+            f"Both {fitting[0]!r} and {fitting[1]!r} could separate the view's cells. Choose with --delimiter."
+        )
+    # A comma in the header and rows that do not fit it is a broken reply, and not one column.
+    single = (each for each in DELIMITERS if "," not in header and _width(text, each, max_rows) == 1)
+    return fitting[0] if fitting else next(single, ",")
+
+
+def _width(text: IO[str], delimiter: str, max_rows: int) -> int:
+    """0 if the rows do not all have one."""
+    try:
+        deque(_rows(text, delimiter, max_rows), maxlen=0)
+    except csv.Error:
+        return 0
+    return len(next(_lines(text, delimiter), []))
+
+
+def _lines(text: IO[str], delimiter: str) -> Iterator[list[str]]:
+    text.seek(0)
+    return csv.reader(text, delimiter=delimiter, strict=True)
 
 
 def _rows(text: IO[str], delimiter: str, max_rows: int) -> Iterator[list[str]]:

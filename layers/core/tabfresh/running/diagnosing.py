@@ -10,10 +10,13 @@ from tabfresh.models.config import PLACEHOLDER, Config
 from tabfresh.models.content import Kind
 from tabfresh.models.finding import Finding
 from tabfresh.models.inputs import BadInput
+from tabfresh.models.request import Request
 from tabfresh.planning.downstream import Downstream
 from tabfresh.planning.inventory import Inventory
+from tabfresh.planning.places import Places
 from tabfresh.planning.pools import Pools
 from tabfresh.planning.selection import Selection
+from tabfresh.planning.sources import Lake
 from tabfresh.policy import messages
 from tabfresh.running import tracing
 from tabfresh.running.configuring import rules_for
@@ -102,14 +105,24 @@ def _selections(stack: Stack, config: Config) -> Iterator[Finding]:
             continue
         try:
             selection = Selection(inventory, downstream, trigger.request.refresh)
-        except TableauError as error:
+            _check_publications(stack, inventory, trigger.request)
+        except (TableauError, BadInput) as error:
             yield Finding(f"trigger {name}", "problem", str(error))
             continue
         yield from (Finding(f"trigger {name}", "problem", miss.reason) for miss in selection.misses)
-        if selection.choices:
-            yield Finding(f"trigger {name}", "ok", f"selects {len(selection.choices)}")
+        if count := len(selection.choices) + len(trigger.request.publications):
+            yield Finding(f"trigger {name}", "ok", f"selects {count}")
         elif not selection.misses:
             yield Finding(f"trigger {name}", "warning", "It selects nothing, as all its optional selectors miss.")
+
+
+def _check_publications(stack: Stack, inventory: Inventory, request: Request) -> None:
+    """Not their files, which the load may not have written yet."""
+    for location in request.locations:
+        Lake(stack.objects, stack.snapshots, stack.settings, count_rows=False).permitted(location)
+    places = Places(inventory)
+    for wanted in request.publications:
+        places.for_publishing(*wanted.item)
 
 
 def _wiring(stack: Stack, config: Config) -> Iterator[Finding]:

@@ -65,9 +65,9 @@ def _ours(stack: Stack, board: Board, pool: str) -> list[InFlight]:
 def _finish(stack: Stack, execution: Execution, request: DrainRequest, running: list[InFlight]) -> DrainReport:
     name, notes = execution.run, request.warnings
     try:
-        others = strangers.on_bridge(stack)
+        others = strangers.on_bridge(stack, but={each.job_id for each in running})
     except (TableauError, BadInput) as error:
-        others, notes = None, [*notes, f"Other people's Bridge jobs could not be listed: {error}"]
+        others, notes = None, [*notes, f"Other Bridge jobs could not be listed: {error}"]
     hold = stack.ledger.board.update(lambda board: drains.renew(board, name, clock.now())).holds.get(name)
     is_closed = hold is not None and not hold.reopened
     report = DrainReport(
@@ -112,6 +112,8 @@ def resume(stack: Stack, pool: str, drain: str | None, asked_at: float) -> dict[
     """Ends that drain's hold or, with none named, every one."""
     before = stack.ledger.board.get().value
     check_pool(before, pool)
+    if drain in before.holds and before.holds[drain].pool != pool:
+        raise BadInput(f"Drain {drain} holds the pool {before.holds[drain].pool}, and not {pool}.")
     board = stack.ledger.board.update(lambda board: drains.reopen(board, pool, drain, asked_at))
     admission.dispatch(stack, [pool])
     was, still = (drains.closed_until(each, pool, clock.now()) is not None for each in (before, board))

@@ -38,7 +38,7 @@ def _run_requested(stack: Stack, event: dict[str, Any], since: int) -> None:
 
 
 def _drain_requested(stack: Stack, event: dict[str, Any], since: int) -> None:
-    stack.drains.start(run_name(f"event-{event['id']}"), json.dumps(_detail(event)))
+    stack.drains.start(run_name(f"event-{event['id']}"), json.dumps({"since": event["time"], **_detail(event)}))
 
 
 def _resume_requested(stack: Stack, event: dict[str, Any], since: int) -> None:

@@ -1,6 +1,9 @@
-"""The Bridge refreshes in flight that tabfresh did not start. Tableau does not say which pool a job is in."""
+"""The site's Bridge refreshes in flight, beyond a pool's own. Tableau does not say which pool a job is in."""
+
+from collections.abc import Collection
 
 from tabfresh import clock
+from tabfresh.models.attempt import ItemRecord
 from tabfresh.models.content import FinishCode, Job
 from tabfresh.models.drain import LONGEST_TIMEOUT, InFlight
 from tabfresh.models.report import moment
@@ -8,27 +11,42 @@ from tabfresh.planning.inventory import Entry, Inventory
 from tabfresh.policy import evidence
 from tabfresh.running.stack import Stack
 
+MOST_QUESTIONS = 200  # they are rationed. Past this, a job is judged by its line in the list
 
-def on_bridge(stack: Stack) -> list[InFlight]:
+
+def on_bridge(stack: Stack, but: Collection[str | None]) -> list[InFlight]:
     """A job that was handed off shows as a success. It is taken to be in flight until its item's `updatedAt` moves."""
     tableau, inventory = stack.tableau, Inventory(stack.tableau)
-    listed = [*tableau.jobs_unfinished(), *tableau.jobs_created(clock.now() + tableau.skew - LONGEST_TIMEOUT)]
-    open_jobs = {job.id: job for job in listed if job.finish_code in (None, FinishCode.SUCCEEDED) and job.refreshes}
-    entries = inventory.by_id("datasource") | inventory.by_id("workbook") if open_jobs else {}
+    listed = [*tableau.jobs_unfinished(), *tableau.jobs_created(clock.now() + tableau.skew - LONGEST_TIMEOUT)[::-1]]
+    jobs = {job.id: job for job in listed if job.finish_code in (None, FinishCode.SUCCEEDED) and job.refreshes}
+    entries = inventory.by_id("datasource") | inventory.by_id("workbook") if jobs else {}
     by_name: dict[str | None, list[Entry]] = {}
     for each in entries.values():
         by_name.setdefault(each.segments[-1], []).append(each)
-    owners, found = stack.ledger.job_owners.get_all(open_jobs), []
-    for known in open_jobs.values():
-        # Asking about a job is rationed, so the ledger and its title rule out what they can.
+    owners, found, questions = stack.ledger.job_owners.get_all(jobs), [], 0
+    for known in (job for job in jobs.values() if job.id not in but):
         suspects = [entries[owners[known.id]]] if owners.get(known.id) in entries else by_name.get(known.title, [])
         if suspects and not any(_may_be_running(known, known, entry) for entry in suspects):
             continue
-        job = tableau.job(known.id) or known
+        questions += 1
+        job = (tableau.job(known.id) if questions <= MOST_QUESTIONS else None) or known
         entry = entries.get(job.item_id or "") or (suspects[0] if len(suspects) == 1 else None)
-        if _may_be_running(known, job, entry) and not (entry and _is_ours(stack, entry.id, job.id)):
-            path, since = entry.path if entry else known.title, moment(job.created_at - tableau.skew)
-            found.append(InFlight(path=path, id=entry.id if entry else None, job_id=job.id, started_at=since))
+        record = stack.ledger.items.get(entry.id).value if entry else ItemRecord("")
+        attempt = record.attempt if record.attempt and record.attempt.job and record.attempt.job.id == job.id else None
+        if (
+            _may_be_running(known, job, entry)
+            and job.id not in record.settled_jobs
+            and not (attempt and attempt.ending)
+        ):
+            found.append(
+                InFlight(
+                    path=entry.path if entry else known.title,
+                    id=entry.id if entry else None,
+                    job_id=job.id,
+                    started_at=moment(job.created_at - tableau.skew),
+                    run=attempt.run if attempt and attempt.ours else None,
+                )
+            )
     return found
 
 
@@ -39,11 +57,3 @@ def _may_be_running(listed: Job, job: Job, entry: Entry | None) -> bool:
     if job.completed_at is None:
         return True
     return evidence.may_be_on_a_client(job, "bridge") and not (item and item.updated_at > job.created_at)
-
-
-def _is_ours(stack: Stack, item_id: str, job_id: str) -> bool:
-    """Or one that a target is following, or that has been presumed dead."""
-    record = stack.ledger.items.get(item_id).value
-    return job_id in record.settled_jobs or bool(
-        record.attempt and record.attempt.job and record.attempt.job.id == job_id
-    )

@@ -9,10 +9,10 @@ import typer
 
 from tabfresh.client import Tabfresh
 from tabfresh.models.inputs import BadInput
-from tabfresh_cli import bridge_file
-from tabfresh_cli.bridge_log import Drain, account_of, drains_in
-from tabfresh_cli.bridge_settings import BLOCK, Settings, settings_in, with_settings
-from tabfresh_cli.bridge_timeout import TIME_TO_EXIT, Suggestion, clamped, clamping, grace_forms, suggest
+from tabfresh_cli.bridge.file import load, save
+from tabfresh_cli.bridge.log import Drain, account_of, drains_in
+from tabfresh_cli.bridge.settings import BLOCK, Settings, settings_in, with_settings
+from tabfresh_cli.bridge.timeout import TIME_TO_EXIT, Suggestion, clamped, clamping, grace_forms, suggest
 from tabfresh_cli.connection import AsJson, StackName
 from tabfresh_cli.rendering import print_json
 from tabfresh_cli.terminal import NOT_CONFIRMED, plain, progress, results
@@ -68,7 +68,7 @@ def bridge_config(
     if str(file) == str(log) == "-":
         raise BadInput("The configuration and the log cannot both be standard input. Give the path of one.")
     _check_timeout(timeout, pool)
-    before = after = bridge_file.load(file)
+    before = after = load(file)
     drains = drains_in(log) if log else None
     suggestion = None if pool is None else suggest(pool, Tabfresh(stack).pools.durations(pool))
     seconds = _seconds(timeout, suggestion)
@@ -76,7 +76,7 @@ def bridge_config(
         switch = enable if enable or disable else None
         after = with_settings(before, switch, None if seconds is None else clamped(seconds))
     if changed := after.text != before.text:
-        bridge_file.save(file, before, after)
+        save(file, before, after)
 
     settings = settings_in(after)
     drained = drains is None or (bool(drains) and drains[-1].outcome == "natural")

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from tabfresh.models.drain import DEFAULT_TIMEOUT
 from tabfresh.models.inputs import BadInput
-from tabfresh_cli.bridge_json import Document, Node, Value
-from tabfresh_cli.bridge_timeout import clamped, clamping
+from tabfresh_cli.bridge.json_text import Document, Node, Value
+from tabfresh_cli.bridge.timeout import clamped, clamping
 
 BLOCK, ENABLE, TIMEOUT = "drainingSettings", "enableDraining", "drainingTimeOutInSeconds"
 WHOLE_NUMBER = re.compile("-?[0-9]{1,18}")

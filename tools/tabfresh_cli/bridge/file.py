@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from tabfresh.models.inputs import BadInput
 from tabfresh_cli import files
-from tabfresh_cli.bridge_json import Document
+from tabfresh_cli.bridge.json_text import Document
 
 RIGHT_FILE = "Give the TabBridgeClientConfiguration.txt that the client writes when it first runs."
 

@@ -1,0 +1,1 @@
+"""`tabfresh bridge-config`: a Bridge client's draining settings, and its log."""
