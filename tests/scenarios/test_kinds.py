@@ -3,6 +3,7 @@
 import pytest
 
 from tabfresh_simulator.content import Fate
+from tabfresh_simulator.faults import Fault
 
 
 def test_a_workbook_and_a_flow_go_through_the_same_branch(world):
@@ -52,3 +53,11 @@ def test_a_flow_whose_job_is_purged_unseen_is_not_run_again(make_world):
     world.site.add("P/Clean", "flow")
     target = world.one({"flow": "P/Clean"}, timing={"silence": 60, "target_timeout": 600})
     assert (target.outcome, len(world.site.jobs)) == ("timed_out", 1)
+
+
+def test_after_a_lost_reply_a_failed_job_that_may_be_anothers_does_not_resend_a_flow(world):
+    flow = world.site.add("P/Clean", "flow")
+    world.site.faults.add(Fault("dropped", "run_flow"))
+    world.site.after(40, lambda: world.site.refresh(flow, Fate("fails")))
+    assert world.one({"flow": "P/Clean"}).outcome == "unknown"
+    assert (world.finish(world.client.retry("run-1")).counts, len(world.calls("run_flow"))) == ({"unknown": 1}, 1)

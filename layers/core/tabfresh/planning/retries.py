@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from tabfresh.models.attempt import Verdict
 from tabfresh.models.inputs import BadInput
-from tabfresh.models.report import Report
+from tabfresh.models.report import Report, TargetReport
 
 HARMLESS = (Verdict.ERROR, Verdict.REFUSED, Verdict.POOL_BUSY, Verdict.THROTTLED, Verdict.ALREADY_QUEUED)
 
@@ -27,7 +27,12 @@ def earlier_tries(retry_of: str | None, report_of: Callable[[str], Report | None
         for target in report.targets:
             if target.key and target.outcome == "confirmed":
                 earlier.confirmed[target.key] = (target.settled_at or report.finished_at).timestamp()
-            elif target.key and any(span.counts and span.verdict not in HARMLESS for span in target.timeline):
+            elif target.key and _may_have_written(target):
                 earlier.may_have_written.add(target.key)
         earlier.first, retry_of = report, report.retry_of
     return earlier
+
+
+def _may_have_written(target: TargetReport) -> bool:
+    tries = [span for span in target.timeline if span.counts]
+    return any(target.outcome == "unknown" or span.verdict not in HARMLESS for span in tries)

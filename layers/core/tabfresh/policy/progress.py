@@ -128,6 +128,8 @@ def _after(target: Target, attempt: Attempt, ending: Ending, now: float) -> Targ
             return conclude(target, "unknown", now, reasons.not_resent(ending.note))
         case Verdict.DEAD if could_write_twice:
             return conclude(target, "timed_out", now, reasons.never_landed())
+        case _ if could_write_twice and attempt.job and not attempt.ours:  # the failure may be someone else's
+            return conclude(target, "unknown", now, reasons.not_resent(ending.note))
         case Verdict.LANDED | Verdict.DEAD:
             return target
         case Verdict.REFUSED if attempt.ours or not attempt.job:  # someone else's lack of rights is not ours
