@@ -56,7 +56,7 @@ def test_strict_runs_nothing_over_a_refresh_in_flight(world, cli, tmp_path):
     world.site.refresh(world.site.add("P/Theirs", seconds=900))
     world.sleep(10)
     done = cli("drain", "bridge", "--strict", "--timeout", 5, *python(f"open({str(tmp_path / 'ran')!r}, 'w')"))
-    assert (done.code, "P/Theirs" in done.out, "so it is 60 s" in done.err) == (1, True, True)
+    assert (done.code, "P/Theirs" in done.out, "clamped to 60 s" in done.err) == (1, True, True)
     assert (list(tmp_path.iterdir()), is_closed(world)) == ([], False)
 
 

@@ -20,7 +20,7 @@ class Keyboard(io.StringIO):
 
 
 def test_archiving_the_workbooks_that_nobody_views(world, cli):
-    luids = cli("list", "workbooks", "--max-views", 0, "--created-before", "14d", "--ids").out.split()
+    luids = cli("list", "workbooks", "--max-views", 0, "--created-before", "90d", "--ids").out.split()
     done = cli("edit", "workbook", *luids, "--project", "Archive", "--add-tag", "no views", "--yes", "--json")
     assert (done.code, json.loads(done.out)["counts"]) == (0, {"confirmed": 1})
     assert 'project "Production/Ops" -> "Archive"' in done.err

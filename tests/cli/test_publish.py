@@ -95,6 +95,7 @@ def test_a_request_finds_local_files_from_its_own_folder_and_keeps_its_key(world
         (["missing.csv", "P/A"], "There is no data at missing.csv"),
         (["a.csv", "P/A", "--mode", "upsert"], "--on"),
         (["a.csv", "P/A", "--type", "zip"], "zip=text"),
+        (["a.csv", "P/A", "--type", "amount=money"], "money"),
         (["https://lake/a.csv", "P/A"], "s3://bucket"),
         (["s3://lake/a.csv", "P/A", "--local"], "no call to AWS"),
     ],

@@ -42,7 +42,7 @@ def test_the_wait_elapses_and_names_what_is_still_running_ours_or_not(world):
     job, run = world.site.refresh(theirs), world.start()
     world.sleep(20)
     drain = world.client.pools.drain("bridge", timeout=5, name="d")
-    assert (drain.outcome, drain.timeout, "so it is 60 s" in drain.notes[0]) == ("wait_elapsed", 60, True)
+    assert (drain.outcome, drain.timeout, "clamped to 60 s" in drain.notes[0]) == ("wait_elapsed", 60, True)
     assert [(each.id, each.run) for each in drain.still_running] == [(slow.id, run)]
     assert [(each.path, each.job_id) for each in drain.other_jobs] == [("Q/Source 00", job.id)]
     assert json.loads(world.client.stack.drains.describe("d").cause)["still_running"][0]["path"] == "P/Slow"

@@ -23,8 +23,7 @@ def test_a_sample_request(world, path):
 def test_a_sample_event_under_the_sample_configuration(world, path):
     sample.populate(world.site, shortest=10, longest=20)
     world.apply(**read_config(EVENTS / "tabfresh.yaml").to_data())
-    entry = json.loads(path.read_bytes())
-    world.put_event(entry["Source"], entry["DetailType"], entry["Detail"])
+    world.client.stack.clients.events.put_events(Entries=json.loads(path.read_bytes()))
     world.sleep(10)
     (run,) = world.executions()
     assert world.finish(run).status == "succeeded"
@@ -32,7 +31,7 @@ def test_a_sample_event_under_the_sample_configuration(world, path):
 
 def test_the_sample_events_drain_and_reopen_a_pool(world):
     for name, reopened in (("drain", False), ("resume", True)):
-        entry = json.loads((EVENTS / f"draining/{name}-requested.json").read_bytes())
-        world.put_event(entry["Source"], entry["DetailType"], entry["Detail"])
+        entries = json.loads((EVENTS / f"draining/{name}-requested.json").read_bytes())
+        world.client.stack.clients.events.put_events(Entries=entries)
         world.sleep(10)
         assert {hold.reopened for hold in world.board().holds.values()} == {reopened}

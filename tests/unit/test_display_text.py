@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tabfresh.policy.display_text import Column, columns_of
+from tabfresh.reading.display_text import Column, columns_of
 
 SAMPLES = os.environ.get("TABFRESH_SAMPLES")
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tabfresh.policy.parquet import footer_size, row_count
+from tabfresh.planning.parquet import footer_size, row_count
 
 NESTED = """{'a': [i, i], 'b': map {'k': {'c': i::decimal(38, 9)}}} as s, [[i::float]] as l, uuid() as u,
     timestamptz '2026-01-01' as z, time '10:00' as t, i::utinyint as tiny, i > 1 as "é", null::varchar as n"""

@@ -16,8 +16,8 @@ from tabfresh_cli.config_file import read_config
 from tabfresh_cli.connection import AsJson, ConfigFile, Local, StackName, connect
 from tabfresh_cli.following import harvest_now
 from tabfresh_cli.publishing import DatasourcePath, Overwrite
-from tabfresh_cli.rendering import print_json, print_rows
 from tabfresh_cli.runs import Options, Preview, execute
+from tabfresh_cli.tables import print_json, print_rows, row_count
 from tabfresh_cli.terminal import plain, progress, results
 
 app = typer.Typer(
@@ -69,7 +69,7 @@ def query(
         print_json(rows)
     else:
         print_rows(rows)
-        progress.print(f"{len(rows)} rows.")
+        progress.print(f"{row_count(len(rows))}.")
 
 
 @app.command()

@@ -40,7 +40,7 @@ queued, Invoices dies silently after hand-off, the reply for Orders is lost, and
 def demo(
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the report as a web page.")] = None,
 ) -> None:
-    """Watch a night of refreshes, faults included, in a few seconds. Needs no account of any kind."""
+    """Watch a night of refreshes, faults included, on virtual time. Needs no account of any kind."""
     progress.print(SETTING, soft_wrap=True)
     clock = VirtualClock(START)
     site = Site(clock=clock.time)

@@ -17,7 +17,7 @@ from tabfresh.models.drain import DEFAULT_HOLD, DEFAULT_TIMEOUT, DrainReport, Dr
 from tabfresh.models.inputs import BadInput
 from tabfresh.policy.reasons import duration
 from tabfresh_cli.connection import AsJson, Local, StackName, connect
-from tabfresh_cli.rendering import local_time, print_json, print_rows
+from tabfresh_cli.tables import local_time, print_json, print_rows
 from tabfresh_cli.terminal import INTERRUPTED, NOT_CONFIRMED, complain, plain, progress, results
 
 RENEW_SECONDS = 60

@@ -67,6 +67,7 @@ def main() -> None:
         sys.exit(NOT_CONFIRMED)
     except (BotoCoreError, ClientError) as error:
         complain(
-            f"AWS: {error}\nCheck your AWS credentials and region (AWS_PROFILE, AWS_DEFAULT_REGION), or use --local."
+            f"AWS: {error}\nCheck your AWS credentials and region (AWS_PROFILE, AWS_DEFAULT_REGION). "
+            "A command that has --local needs neither."
         )
         sys.exit(NOT_CONFIRMED if isinstance(error, ClientError) else BAD_INPUT)

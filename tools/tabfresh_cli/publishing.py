@@ -11,7 +11,7 @@ from tabfresh_cli.runs import Key, NoWait, Options, Preview, execute
 
 ITEM, SOURCE = "The data source", "Reading the source"
 DatasourcePath = Annotated[
-    str, typer.Argument(help="The data source's full path, such as Production/Ops/Orders.", show_default=False)
+    str, typer.Argument(help="The data source's full path, such as Production/Ops/Clicks.", show_default=False)
 ]
 Overwrite = Annotated[
     bool,
@@ -58,7 +58,7 @@ def publish(
 ) -> None:
     """Build an extract from files, and publish it as a data source, with no refresh in Tableau.
 
-    The short form of `run`, with the same exit codes: `tabfresh publish orders.csv Production/Ops/Orders`.
+    The short form of `run`, with the same exit codes: `tabfresh publish clicks.csv Production/Ops/Clicks`.
     """
     if any("=" not in pair for pair in types or ()):
         raise BadInput("--type takes a column and its type, as in zip=text.")

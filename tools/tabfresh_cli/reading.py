@@ -13,8 +13,7 @@ from tabfresh import clock
 from tabfresh.models.inputs import BadInput
 from tabfresh.models.records import DEFAULT_BYTES, DEFAULT_ROWS, DEFAULT_VIEW_ROWS, RECORDS, Query
 from tabfresh_cli.connection import Local, StackName, connect
-from tabfresh_cli.rendering import print_rows
-from tabfresh_cli.tables import Form, print_table
+from tabfresh_cli.tables import Form, print_rows, print_table, row_count
 from tabfresh_cli.terminal import plain, progress
 
 IN_A_TABLE = ("id", "project", "workbook", "name", "owner", "updated_at", "view_count", "last_run_status")
@@ -123,7 +122,7 @@ def view_data(
         with client.content.view_data(view, values, max_rows, max_bytes, not raw, delimiter) as data:
             count = print_table([column.name for column in data.columns], data.rows, form)
     units = [f"{c.name} ({'a fraction, from %' if c.unit == '%' else c.unit})" for c in data.columns if c.unit]
-    progress.print(plain(f"{count:,} rows.{' Units: ' * bool(units)}{', '.join(units)}"), soft_wrap=True)
+    progress.print(plain(f"{row_count(count)}.{' Units: ' * bool(units)}{', '.join(units)}"), soft_wrap=True)
 
 
 def _moment(text: str | None) -> str | datetime | None:
@@ -132,4 +131,6 @@ def _moment(text: str | None) -> str | datetime | None:
         return datetime.fromtimestamp(int(clock.now()), UTC) - timedelta(hours=hours)
     with suppress(ValueError):
         return text and datetime.combine(date.fromisoformat(text.strip()), time(), UTC)
+    if not re.match(r"\s*\d{4}", text or ""):
+        raise BadInput("A time is a timestamp with a zone, a date, or an age in hours or days, such as 90d.")
     return text

@@ -1,10 +1,8 @@
 """A report, for a terminal or as JSON."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Iterator
 
-from pydantic_core import to_jsonable_python
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -12,9 +10,9 @@ from rich.text import Text
 from tabfresh.models.report import Report, TargetReport
 from tabfresh.policy.messages import tally
 from tabfresh.policy.reasons import duration
+from tabfresh_cli.tables import local_time, print_fitted, print_json, row_count
 from tabfresh_cli.terminal import plain, results
 
-PIPE_WIDTH = 10_000
 STYLES = {
     "confirmed": "green",
     "planned": "cyan",
@@ -26,38 +24,12 @@ STYLES = {
 }
 
 
-def print_json(value: object) -> None:
-    print(json.dumps(to_jsonable_python(value, inf_nan_mode="null", fallback=str), indent=2))
-
-
-def print_rows(rows: Sequence[Mapping[str, object]], console: Console = results) -> None:
-    table = Table(box=None, pad_edge=False)
-    for key in rows[0] if rows else ():
-        table.add_column(plain(key), overflow="fold", no_wrap=key in ("id", "job_id"))  # so that it can be copied
-    for row in rows:
-        table.add_row(*(plain(_cell(value)) for value in row.values()))
-    _print_table(table, console)
-
-
-def _print_table(table: Table, console: Console) -> None:
-    """In a pipe, each row stays on one line."""
-    (console if console.is_terminal else Console(file=console.file, width=PIPE_WIDTH)).print(table)
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, datetime):
-        return local_time(value)
-    if isinstance(value, tuple):
-        return json.dumps(value, ensure_ascii=False)
-    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-
-
 def print_report(report: Report, as_json: bool, console: Console = results) -> None:
     if as_json:
         print_json(report.model_dump(mode="json"))
         return
     if report.targets:
-        _print_table(_table(report), console)
+        print_fitted(_table(report), console)
     remarks = [*report.notes, *(f"{target.path}: {note}" for target in report.targets for note in target.notes)]
     for target in report.targets:
         for told in filter(None, (_publication(target), *_edit(target))):
@@ -73,7 +45,7 @@ def print_report(report: Report, as_json: bool, console: Console = results) -> N
         console.print(plain(f"Now stale: {workbook.path} (owner: {workbook.owner or 'unknown'})"), soft_wrap=True)
     if report.error:
         console.print(plain(report.error, "red"), soft_wrap=True)
-    if report.preview and any(target.action != "edit" for target in report.targets):
+    if report.preview and any(target.action != "edit" and target.outcome == "planned" for target in report.targets):
         console.print(_outlook(report), soft_wrap=True)
     took = duration((report.finished_at - report.started_at).total_seconds())
     console.print(plain(f"Run {report.run} {report.status} in {took}: {tally(report)}.", "bold"), soft_wrap=True)
@@ -82,7 +54,7 @@ def print_report(report: Report, as_json: bool, console: Console = results) -> N
 def _publication(target: TargetReport) -> str | None:
     if target.action != "publish" or target.outcome not in ("planned", "confirmed"):
         return None
-    rows = None if target.rows is None else f"{target.rows:,} row{'s' * (target.rows != 1)}"
+    rows = None if target.rows is None else row_count(target.rows)
     if target.outcome == "confirmed":
         return target.link or rows
     effect = "replaces the one that is there" if target.replaces else f"{target.mode}s to it" if target.id else "new"
@@ -115,10 +87,6 @@ def _mode(target: TargetReport) -> str | None:
     if target.action == "refresh":
         return "incremental" if target.incremental else "full"
     return target.mode or target.action
-
-
-def local_time(moment: datetime) -> str:
-    return f"{moment.astimezone():%Y-%m-%d %H:%M %Z}"
 
 
 def _outlook(report: Report) -> str:

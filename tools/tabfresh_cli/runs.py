@@ -16,7 +16,8 @@ from tabfresh_cli import files
 from tabfresh_cli.config_file import read_config
 from tabfresh_cli.connection import AsJson, ConfigFile, Local, StackName, check_runs_here, connect
 from tabfresh_cli.following import follow, harvest_now
-from tabfresh_cli.rendering import print_json, print_report
+from tabfresh_cli.rendering import print_report
+from tabfresh_cli.tables import print_json
 from tabfresh_cli.terminal import BAD_INPUT, INTERRUPTED, NOT_CONFIRMED, complain, plain, progress
 
 QUIET_UPLOAD = 20_000_000

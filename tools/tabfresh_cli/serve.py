@@ -31,6 +31,8 @@ def sandbox(
     with server, suppress(KeyboardInterrupt):
         for key, value in server.token_settings().items():
             print(f"export {variable(key)}={shlex.quote(value)}", flush=True)
-        progress.print("\nPaste those into another terminal, then try: tabfresh refresh Production/Finance --local")
+        progress.print(
+            "\nPaste those into another terminal, then try: tabfresh refresh Production/Finance --local", soft_wrap=True
+        )
         progress.print("Serving until Ctrl-C.")
         threading.Event().wait()

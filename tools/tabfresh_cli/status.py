@@ -12,8 +12,9 @@ from tabfresh.models.report import moment
 from tabfresh.policy import drains
 from tabfresh_cli.connection import AsJson, StackName
 from tabfresh_cli.following import state_of
-from tabfresh_cli.rendering import print_json, print_report, print_rows
+from tabfresh_cli.rendering import print_report
 from tabfresh_cli.runs import conclude, wait_for
+from tabfresh_cli.tables import print_json, print_rows
 from tabfresh_cli.terminal import results
 
 RUNS_LISTED = 20

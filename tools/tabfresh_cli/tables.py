@@ -1,16 +1,21 @@
-"""Rows on standard output: as a table, CSV or JSON Lines."""
+"""Rows on standard output: as a table, CSV, JSON or JSON Lines."""
 
 import csv
 import io
 import json
 import sys
-from collections.abc import Iterable, Sequence
-from datetime import date
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, datetime
 from decimal import Decimal
 from enum import StrEnum
 
-from tabfresh_cli.rendering import print_rows
+from pydantic_core import to_jsonable_python
+from rich.console import Console
+from rich.table import Table
 
+from tabfresh_cli.terminal import plain, results
+
+PIPE_WIDTH = 10_000
 FORMULA_STARTS = tuple("=+-@\t\r\n\uff1d\uff0b\uff0d\uff20")  # Excel takes the full-width signs too
 
 
@@ -18,6 +23,40 @@ class Form(StrEnum):
     TABLE = "table"
     CSV = "csv"
     JSONL = "jsonl"
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(to_jsonable_python(value, inf_nan_mode="null", fallback=str), indent=2))
+
+
+def print_rows(rows: Sequence[Mapping[str, object]], console: Console = results) -> None:
+    table = Table(box=None, pad_edge=False)
+    for key in rows[0] if rows else ():
+        table.add_column(plain(key), overflow="fold", no_wrap=key in ("id", "job_id"))  # so that it can be copied
+    for row in rows:
+        table.add_row(*(plain(_cell(value)) for value in row.values()))
+    print_fitted(table, console)
+
+
+def print_fitted(table: Table, console: Console) -> None:
+    """In a pipe, each row stays on one line."""
+    (console if console.is_terminal else Console(file=console.file, width=PIPE_WIDTH)).print(table)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, datetime):
+        return local_time(value)
+    if isinstance(value, tuple):
+        return json.dumps(value, ensure_ascii=False)
+    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def local_time(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M %Z}"
+
+
+def row_count(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"
 
 
 def distinct(names: Sequence[str]) -> list[str]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 Kind = Literal["datasource", "workbook", "flow"]
+Mode = Literal["create", "overwrite", "append", "upsert"]
 DRIVER_ERROR = "java.sql.SQLException: Connection reset by the database"
 NOT_ALLOWED = "This user is not allowed to refresh this data source."
 BUSY = "errorID=REMOTE_EXTRACT_REFRESH_ALL_AGENTS_BUSY"
@@ -124,7 +125,7 @@ class Write:
     """A file that really reached an item."""
 
     item: Item
-    mode: Literal["create", "overwrite", "append", "upsert"]
+    mode: Mode
     file: Path
     at: float
     description: str = ""

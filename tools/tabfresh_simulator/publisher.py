@@ -6,16 +6,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, TYPE_CHECKING, Any, Literal
+from typing import IO, TYPE_CHECKING, Any
 from xml.etree import ElementTree
 
-from tabfresh_simulator.content import Item, Kind, Project, Refusal, View, Write
+from tabfresh_simulator.content import Item, Kind, Mode, Project, Refusal, View, Write
 
 if TYPE_CHECKING:
     from tabfresh_simulator.site import Site
 
 LARGEST_REQUEST = 64 * 2**20
-Mode = Literal["create", "overwrite", "append", "upsert"]
 
 
 @dataclass

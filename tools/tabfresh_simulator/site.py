@@ -19,7 +19,7 @@ from tabfresh_simulator.index import Index
 from tabfresh_simulator.publisher import Publisher
 from tabfresh_simulator.switches import Switches
 
-AGE = 30 * 86400
+AGE = 400 * 86400
 
 
 class Site:

@@ -1,6 +1,5 @@
 """`tabfresh bridge-config`."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -8,13 +7,14 @@ from typing import Annotated
 import typer
 
 from tabfresh.client import Tabfresh
+from tabfresh.models.drain import clamped, clamping
 from tabfresh.models.inputs import BadInput
 from tabfresh_cli.bridge.file import load, save
 from tabfresh_cli.bridge.log import Drain, account_of, drains_in
-from tabfresh_cli.bridge.settings import BLOCK, Settings, settings_in, with_settings
-from tabfresh_cli.bridge.timeout import TIME_TO_EXIT, Suggestion, clamped, clamping, grace_forms, suggest
+from tabfresh_cli.bridge.settings import BLOCK, WHOLE_NUMBER, Settings, settings_in, with_settings
+from tabfresh_cli.bridge.timeout import TIME_TO_EXIT, Suggestion, grace_forms, suggest
 from tabfresh_cli.connection import AsJson, StackName
-from tabfresh_cli.rendering import print_json
+from tabfresh_cli.tables import print_json
 from tabfresh_cli.terminal import NOT_CONFIRMED, plain, progress, results
 
 SUGGESTED = "suggested"
@@ -46,7 +46,7 @@ def bridge_config(
     ] = None,
     pool: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Suggest a timeout from this pool's last 14 days. Only this needs AWS."),
+        typer.Option(metavar="NAME", help="Suggest a timeout from this pool's recent refreshes. Only this needs AWS."),
     ] = None,
     log: Annotated[
         Path | None, typer.Option(help="Say how each drain in this client log began and ended. `-` is standard input.")
@@ -102,7 +102,7 @@ def bridge_config(
 def _check_timeout(timeout: str | None, pool: str | None) -> None:
     if timeout == SUGGESTED and pool is None:
         raise BadInput("--timeout suggested needs the pool whose history to use. Add --pool NAME.")
-    if timeout not in (None, SUGGESTED) and not re.fullmatch("-?[0-9]{1,18}", str(timeout)):
+    if timeout not in (None, SUGGESTED) and not WHOLE_NUMBER.fullmatch(str(timeout)):
         raise BadInput(f'--timeout takes a whole number of seconds, such as 1800, or "{SUGGESTED}".')
 
 

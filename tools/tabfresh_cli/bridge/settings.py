@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tabfresh.models.drain import DEFAULT_TIMEOUT
+from tabfresh.models.drain import DEFAULT_TIMEOUT, clamped, clamping
 from tabfresh.models.inputs import BadInput
 from tabfresh_cli.bridge.json_text import Document, Node, Value
-from tabfresh_cli.bridge.timeout import clamped, clamping
 
 BLOCK, ENABLE, TIMEOUT = "drainingSettings", "enableDraining", "drainingTimeOutInSeconds"
 WHOLE_NUMBER = re.compile("-?[0-9]{1,18}")

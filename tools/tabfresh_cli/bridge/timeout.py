@@ -5,7 +5,8 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tabfresh.models.drain import LONGEST_TIMEOUT, SHORTEST_TIMEOUT
+from tabfresh.client.pools import HISTORY_DAYS
+from tabfresh.models.drain import LONGEST_TIMEOUT, clamped
 
 HEADROOM = 1.5  # generous, because a drain ends as soon as its work does
 FEW_REFRESHES = 10
@@ -21,20 +22,8 @@ class Suggestion:
     basis: str
 
 
-def clamped(seconds: int) -> int:
-    return min(max(seconds, SHORTEST_TIMEOUT), LONGEST_TIMEOUT)
-
-
-def clamping(seconds: int) -> list[str]:
-    """The warning, if there is one to give."""
-    limits = f"Bridge's range of {SHORTEST_TIMEOUT}-{LONGEST_TIMEOUT:,} s"
-    if seconds == clamped(seconds):
-        return []
-    return [f"A timeout of {seconds:,} s is outside {limits}, and is clamped to {clamped(seconds):,} s."]
-
-
 def suggest(pool: str, durations: Sequence[float]) -> Suggestion:
-    history = f'in pool "{pool}" in the last 14 days'
+    history = f'in pool "{pool}" in the last {HISTORY_DAYS} days'
     if not durations:
         return Suggestion(pool, None, 0, None, f"There is no history: no refresh of this stack landed {history}.")
     longest = math.ceil(max(durations))

@@ -3,6 +3,7 @@
 import itertools
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
@@ -108,13 +109,10 @@ class Table(Generic[Record]):
         self._client.put_item(TableName=self._name, Item=self._item(row))
         return row
 
-    def add(self, key: Key, value: Record) -> bool:
+    def add(self, key: Key, value: Record) -> None:
         """Write the record unless there is one already."""
-        try:
+        with suppress(Conflict):
             self.save(Row(key, value), value)
-        except Conflict:
-            return False
-        return True
 
     def save(self, old: Row[Record], value: Record) -> Row[Record]:
         """Replace the row, if it is still as it was read."""

@@ -1,4 +1,4 @@
-"""tabfresh.yaml: pools, call budgets and triggers."""
+"""tabfresh.yaml: pools, call budgets, triggers and links."""
 
 import json
 import re

@@ -13,6 +13,18 @@ DEFAULT_TIMEOUT, SHORTEST_TIMEOUT, LONGEST_TIMEOUT = 1800, 60, 14_400
 DEFAULT_HOLD = 3600
 
 
+def clamped(seconds: int) -> int:
+    return min(max(seconds, SHORTEST_TIMEOUT), LONGEST_TIMEOUT)
+
+
+def clamping(seconds: int) -> list[str]:
+    """The warning, if there is one to give."""
+    limits = f"Bridge's range of {SHORTEST_TIMEOUT}-{LONGEST_TIMEOUT:,} s"
+    if seconds == clamped(seconds):
+        return []
+    return [f"A timeout of {seconds:,} s is outside {limits}, and is clamped to {clamped(seconds):,} s."]
+
+
 class DrainRequest(Input):
     pool: str
     timeout: StrictInt = DEFAULT_TIMEOUT
@@ -21,13 +33,11 @@ class DrainRequest(Input):
 
     @property
     def clamped_timeout(self) -> int:
-        return min(max(self.timeout, SHORTEST_TIMEOUT), LONGEST_TIMEOUT)
+        return clamped(self.timeout)
 
     @property
     def warnings(self) -> list[str]:
-        bounds = f"{SHORTEST_TIMEOUT} to {LONGEST_TIMEOUT:,} s"
-        text = f"The timeout of {self.timeout:,} s is outside Bridge's {bounds}, so it is {self.clamped_timeout:,} s."
-        return [text] * (self.timeout != self.clamped_timeout)
+        return clamping(self.timeout)
 
 
 class InFlight(BaseModel):

@@ -2,7 +2,6 @@
 
 import difflib
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Self
 
@@ -18,6 +17,8 @@ from pydantic import (
     model_validator,
 )
 from pydantic_core import ErrorDetails
+
+from tabfresh.models.text import normal
 
 Location = Sequence[int | str]
 LineFinder = Callable[[Location], int | None]
@@ -58,7 +59,7 @@ def storable(text: str) -> str:
 
 
 def item_name(text: str) -> str:
-    name = unicodedata.normalize("NFC", storable(text).strip())
+    name = normal(storable(text).strip())
     if len(name.splitlines()) != 1 or len(name) > LONGEST_ITEM_NAME:
         raise ValueError(f"a name is one line of 1 to {LONGEST_ITEM_NAME} characters")
     return name

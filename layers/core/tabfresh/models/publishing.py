@@ -14,12 +14,14 @@ from pydantic import (
     StrictBool,
     StrictInt,
     StrictStr,
+    field_validator,
     model_validator,
 )
 
 from tabfresh.models.content import Kind
 from tabfresh.models.inputs import Count, Input, Name, Tag, Text, storable
-from tabfresh_builder.orders import Csv, Format, Scalar, Shape
+from tabfresh_builder import column_types
+from tabfresh_builder.orders import BuildError, Csv, Format, Scalar, Shape
 
 Mode = Literal["replace", "append", "upsert"]
 WorkerType = Literal["G.1X", "G.2X", "G.4X", "G.8X"]
@@ -124,6 +126,16 @@ class Publish(Described):
         for name, value in self.parameters.items():
             self.parameters[name] = [_plain(each) for each in value] if isinstance(value, list) else _plain(value)
         return self
+
+    @field_validator("types")
+    @classmethod
+    def _known_types(cls, types: dict[str, str]) -> dict[str, str]:
+        try:
+            for column, name in types.items():
+                column_types.parse(column, name)
+        except BuildError as error:
+            raise ValueError(str(error)) from None
+        return types
 
     @property
     def item(self) -> tuple[Kind, Name]:

@@ -2,12 +2,12 @@
 
 import difflib
 import json
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 
 from tabfresh.models.content import noun
 from tabfresh.models.inputs import Name
+from tabfresh.models.text import normal
 from tabfresh.planning.inventory import Entry
 
 NEAR_MATCHES = 5
@@ -22,11 +22,6 @@ def quoted(name: Name) -> str:
     """As it would be typed in a request, so that a trailing space or a slash in a name can be seen."""
     plain = isinstance(name, str) or not any("/" in segment for segment in name)
     return json.dumps(shown(name) if plain else list(name), ensure_ascii=False)
-
-
-def normal(text: str) -> str:
-    """An accent may be typed as one character or as two."""
-    return unicodedata.normalize("NFC", text)
 
 
 def labels_of(entry: Entry) -> set[str]:

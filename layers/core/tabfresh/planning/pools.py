@@ -1,8 +1,9 @@
 """Which configured pool an item belongs to."""
 
 from tabfresh.models.config import Config, Pool
+from tabfresh.models.text import normal
 from tabfresh.planning.inventory import Entry, Inventory
-from tabfresh.planning.names import Index, labels_of, normal, quoted
+from tabfresh.planning.names import Index, labels_of, quoted
 
 
 class Pools:

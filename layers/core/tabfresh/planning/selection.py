@@ -8,9 +8,10 @@ from tabfresh.catalog.lineage import Node
 from tabfresh.models.content import KINDS, Item, Kind, noun
 from tabfresh.models.request import Selector
 from tabfresh.models.run import Miss
+from tabfresh.models.text import normal
 from tabfresh.planning.downstream import AmbiguousTable, Downstream, NoSuchTable
 from tabfresh.planning.inventory import Entry, Inventory
-from tabfresh.planning.names import Index, ambiguity, labels_of, near_hint, normal, quoted, shown
+from tabfresh.planning.names import Index, ambiguity, labels_of, near_hint, quoted, shown
 
 NAMES_IN_A_NOTE = 10
 MISSES_EXPLAINED = 50  # looking for near matches is slow, and a request can hold thousands of misses

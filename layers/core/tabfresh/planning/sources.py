@@ -11,7 +11,7 @@ from tabfresh.catalog.schema import TABLES, types_of
 from tabfresh.models.inputs import BadInput
 from tabfresh.models.publishing import S3, Publish
 from tabfresh.models.settings import Settings
-from tabfresh.policy import parquet
+from tabfresh.planning import parquet
 from tabfresh_builder import listing
 from tabfresh_builder.orders import BuildError, JsonLines, Order
 
@@ -77,7 +77,8 @@ class Lake:
         return None if None in counts else sum(filter(None, counts))
 
     def _rows_in(self, file: listing.S3File) -> int | None:
-        size = parquet.footer_size(self.objects.read(file, file.size - 8, 8)) if file.size >= 8 else None
+        tail = parquet.TRAILER_SIZE
+        size = parquet.footer_size(self.objects.read(file, file.size - tail, tail)) if file.size >= tail else None
         if size is None or size > min(file.size, LARGEST_FOOTER):
             return None
         return parquet.row_count(self.objects.read(file, file.size - size, size))

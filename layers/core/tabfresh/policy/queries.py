@@ -1,14 +1,13 @@
 """Which parts of a listing Tableau can do, and all of them again on our side. Tableau may match too much."""
 
 import operator
-import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, timedelta
-from fnmatch import fnmatchcase
 from typing import TypeVar
 
 from tabfresh.models.content import is_filterable
 from tabfresh.models.records import Placement, Query, Record
+from tabfresh.models.text import matches, normal
 
 Kind = TypeVar("Kind", bound=Record)
 FILTER_FIELDS = {
@@ -76,14 +75,13 @@ def _wishes(query: Query, project_name: str | None) -> Iterator[tuple[str, str, 
 
 def is_candidate(record: Record, query: Query, project_ids: Collection[str] | None) -> bool:
     """By what the listing itself shows. A value that Tableau does not give matches nothing."""
-    pattern = query.name and _normal(query.name).replace("[", "[[]").replace("?", "[?]")
     owners = {owner.casefold() for owner in (record.owner, record.owner_id) if owner}
     times = ((getattr(record, field), compare, getattr(query, option)) for option, (_, field, compare) in TIMES.items())
     return (
-        (not pattern or fnmatchcase(_normal(record.name), pattern))
+        (query.name is None or matches(normal(query.name), normal(record.name)))
         and (project_ids is None or record.project_id in project_ids)
         and (query.owner is None or query.owner.strip().casefold() in owners)
-        and set(map(_normal, query.tags)) <= set(map(_normal, record.tags))
+        and set(map(normal, query.tags)) <= set(map(normal, record.tags))
         and all(bound is None or (moment is not None and compare(moment, bound)) for moment, compare, bound in times)
     )
 
@@ -107,7 +105,3 @@ def selected(records: Sequence[Kind], query: Query) -> list[Kind]:
 
 def _folded(value: str | float) -> str | float:
     return value.casefold() if isinstance(value, str) else value
-
-
-def _normal(text: str) -> str:
-    return unicodedata.normalize("NFC", text)

@@ -1,11 +1,11 @@
 """Which objects fire an S3 trigger. In a key pattern `*` stands for anything, slashes included, as in IAM."""
 
 import re
-from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import quote_plus, unquote_plus
 
 from tabfresh.models.config import PLACEHOLDER, S3Source
+from tabfresh.models.text import matches
 
 DEFAULT_MARKER = "_SUCCESS"
 
@@ -39,7 +39,7 @@ def _values(pattern: str, key: str) -> dict[str, str] | None:
 
 
 def _fires(source: S3Source, key: str) -> bool:
-    covered = _matches(source.key, key) or _matches(f"{source.key.rstrip('/')}/*", key)
+    covered = matches(source.key, key) or matches(f"{source.key.rstrip('/')}/*", key)
     if source.quiet:
         return covered
     *folders, name = key.split("/")
@@ -53,21 +53,17 @@ def _vouches_for(folder: str, pattern: str) -> bool:
     *above, files = pattern.split("/")
     if not {"*", "."} & set(files):  # a folder, with or without its slash
         above += [files] if files else []
-    elif files.startswith("*") and _matches("/".join([*above, "*"]), folder):
+    elif files.startswith("*") and matches("/".join([*above, "*"]), folder):
         return True  # this star may stand for folders too
-    while not _matches("/".join(above), folder):
+    while not matches("/".join(above), folder):
         if not above or ("=" not in above[-1] and above[-1] != "*"):
             return False
         above.pop()
     return True
 
 
-def _matches(pattern: str, key: str) -> bool:
-    return fnmatchcase(key, pattern.replace("[", "[[]").replace("?", "[?]"))
-
-
 def event_pattern(source: S3Source) -> dict[str, Any]:
-    """A coarse filter, which lets through all that `fires` accepts."""
+    """A coarse filter, which lets through all that `fired` accepts."""
     kind, text = (
         ("prefix", re.split(r"[*{]", source.key)[0]) if source.quiet else ("suffix", source.marker or DEFAULT_MARKER)
     )

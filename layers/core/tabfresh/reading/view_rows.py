@@ -10,7 +10,7 @@ from typing import IO
 from tabfresh.aws.functions import FunctionFailed
 from tabfresh.models.inputs import BadInput
 from tabfresh.models.records import MOST_BYTES
-from tabfresh.policy.display_text import Cell, Column, columns_of
+from tabfresh.reading.display_text import Cell, Column, columns_of
 
 DELIMITERS = (",", ";", "\t")  # it may follow the locale
 
@@ -40,8 +40,9 @@ def parsed(file: IO[bytes], max_rows: int, typed: bool, delimiter: str | None) -
 def _delimiter(text: IO[str], stated: str | None, max_rows: int) -> str:
     """The one that gives every row as many cells as the header has."""
     if stated is not None:
+        stated = "\t" if stated == "tab" else stated
         if stated not in DELIMITERS:
-            raise BadInput("The delimiter is a comma, a semicolon or a tab.")
+            raise BadInput('The delimiter is ",", ";" or "tab".')
         return stated
     text.seek(0)
     header = text.readline()

@@ -1,1 +1,1 @@
-"""The steps of a run. Each reads, asks the policy, and writes, and is safe to repeat."""
+"""What the functions do. Each step reads, asks the policy, and writes, and is safe to repeat."""

@@ -25,7 +25,7 @@ def step(stack: Stack, execution: Execution, data: object) -> dict[str, Any]:
         request = DrainRequest.parse(data, "The drain")
         check_pool(stack.ledger.board.get().value, request.pool)
     except BadInput as error:
-        return fail(stack, name, str(error), bad_input=True)
+        return fail(stack, name, str(error))
     report = stack.documents.drain_report(name)
     if report and report.started_at == moment(execution.started_at):
         return _output(stack, report)
@@ -103,9 +103,9 @@ def _output(stack: Stack, report: DrainReport) -> dict[str, Any]:
     return {"next": "done" if report.outcome == "natural" else "failed", "result": _headline(stack, report)}
 
 
-def fail(stack: Stack, drain: str, error: str, bad_input: bool = False) -> dict[str, Any]:
+def fail(stack: Stack, drain: str, error: str) -> dict[str, Any]:
     stack.alerts.send(messages.drain_failed(drain, error))
-    return {"next": "failed", "result": {"error": error, "bad_input": bad_input}}
+    return {"next": "failed", "result": {"error": error}}
 
 
 def resume(stack: Stack, pool: str, drain: str | None, asked_at: float) -> dict[str, Any]:

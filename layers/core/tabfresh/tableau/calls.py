@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, stop_after_delay, wait_exponential
 
 from tabfresh import clock
+from tabfresh.models.content import Job
 from tabfresh.models.site import CallKind, Session
 from tabfresh.tableau import replies
 from tabfresh.tableau.errors import MissingScope, NotSent, Rejected, Throttled, Unavailable
@@ -103,6 +104,9 @@ class Calls:
             access,
             is_read=True,
         )
+
+    def job_in(self, reply: Element) -> Job:
+        return replies.job(replies.child(reply, "job"), self.transport.clean, clock.now() + self.transport.skew)
 
     def throttled(self, access: Access, message: str, seconds: float | None) -> Throttled:
         return Throttled(message, self._pacer.pause(access.kind, seconds))

@@ -6,7 +6,6 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from xml.etree.ElementTree import Element
 
-from tabfresh import clock
 from tabfresh.models.change import Place
 from tabfresh.models.content import Item, Job, Kind, Project, is_filterable
 from tabfresh.models.site import CallKind, Session
@@ -118,7 +117,7 @@ class Tableau:
     def job(self, job_id: str) -> Job | None:
         """None if Tableau does not know the job. It says that of purged jobs, and now and then of live ones."""
         try:
-            return self._job(self._calls.get(path_of("jobs", job_id), JOBS))
+            return self._calls.job_in(self._calls.get(path_of("jobs", job_id), JOBS))
         except Rejected as error:
             if error.status == 404 or error.code == JOB_UNKNOWN:
                 return None
@@ -157,10 +156,7 @@ class Tableau:
         return self._start(path_of("flows", flow_id, "run"), RUN_FLOW, body)
 
     def _start(self, path: str, access: Access, body: Sequence[Element]) -> Job:
-        return self._job(self._calls.send("POST", path, access, body=body))
-
-    def _job(self, root: Element) -> Job:
-        return replies.job(replies.child(root, "job"), self._calls.transport.clean, clock.now() + self.skew)
+        return self._calls.job_in(self._calls.send("POST", path, access, body=body))
 
 
 def _stamp(seconds: float) -> str:

@@ -7,7 +7,6 @@ from xml.etree.ElementTree import Element, SubElement
 from urllib3 import encode_multipart_formdata
 from urllib3.fields import RequestField
 
-from tabfresh import clock
 from tabfresh.models.change import Place
 from tabfresh.models.content import Item, Job, Kind
 from tabfresh.tableau import replies
@@ -43,7 +42,7 @@ class Uploads:
         body = _multipart(envelope([element]))
         root = self._calls.send("POST", f"{kind}s", access, params | ({flag: "true"} if flag else {}), body)
         published = root.find(kind)
-        return self._job(root) if published is None else replies.item(kind, published)
+        return self._calls.job_in(root) if published is None else replies.item(kind, published)
 
     def upsert(self, luid: str, session: str, table: tuple[str, str], key: Sequence[str], request_id: str) -> Job:
         """Tableau carries out each `request_id` once."""
@@ -56,11 +55,7 @@ class Uploads:
         }
         body = Payload(json.dumps({"actions": [action]}).encode(), "application/json", {"RequestID": request_id})
         path = path_of("datasources", luid, "data")
-        return self._job(self._calls.send("PATCH", path, PATCH, {"uploadSessionId": session}, body))
-
-    def _job(self, root: Element) -> Job:
-        transport = self._calls.transport
-        return replies.job(replies.child(root, "job"), transport.clean, clock.now() + transport.skew)
+        return self._calls.job_in(self._calls.send("PATCH", path, PATCH, {"uploadSessionId": session}, body))
 
 
 def _multipart(request: bytes, file: bytes | None = None) -> Payload:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from xml.parsers import expat
 
-from tabfresh.models.inputs import BadInput
+from tabfresh.models.inputs import NOT_IN_XML, BadInput
 from tabfresh.templates.literals import backslashed, unquoted
 
 MOST_ELEMENTS = 150_000
@@ -17,7 +17,6 @@ FEATURE_FLAG_END = "..."  # as in _.fcp.Flag.true...name
 ATTRIBUTE = re.compile(rb"""\s+([^\s=]+)\s*=\s*('[^']*'|"[^"]*")""")
 START_TAG = re.compile(rb"""<[^\s/>]+((?:\s+[^\s=]+\s*=\s*(?:'[^']*'|"[^"]*"))*+)\s*/?>""")
 EMBEDDED_SOURCE = re.compile(rb'\s*+"?\s*+(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)*+<(!DOCTYPE|datasource|connection)\b')
-NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 MARKUP = {b"&": b"&amp;", b"<": b"&lt;", b">": b"&gt;", b"'": b"&apos;", b'"': b"&quot;"}
 SPACING = {b"\t": b"&#9;", b"\n": b"&#10;", b"\r": b"&#13;"}  # bare in an attribute, these are read as spaces
 

@@ -10,8 +10,8 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Literal
 
-from tabfresh.policy.display_dates import LAYOUTS, moment_in
-from tabfresh.policy.display_numbers import MARKS, Number, number_in
+from tabfresh.reading.display_dates import LAYOUTS, moment_in
+from tabfresh.reading.display_numbers import MARKS, Number, number_in
 
 Cell = str | int | Decimal | bool | date | datetime | None
 BOOLEANS = {"true": True, "false": False}
