@@ -1,4 +1,4 @@
-"""The promises of docs/proof.md, checked against the simulator's ground truth. Each check yields what it finds broken."""
+"""The promises of docs/proof.md, checked against the simulator's ground truth. Each yields what is broken."""
 
 import hashlib
 from collections import Counter, defaultdict

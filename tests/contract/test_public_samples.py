@@ -10,6 +10,7 @@ import pytest
 from werkzeug import Request, Response
 from werkzeug.serving import make_server
 
+from tabfresh.models.change import Place
 from tabfresh.models.site import SiteSettings
 from tabfresh.tableau.calls import Calls
 from tabfresh.tableau.client import Tableau
@@ -115,3 +116,29 @@ def test_replies_to_a_submit(serving):
     assert serving("workbook_refresh.xml").refresh("workbook", "x", False).created_at == at("2020-03-05T22:05:32Z")
     assert serving("flow_refresh.xml").run_flow("x", False).item_id.startswith("92967d2d")
     assert serving("tasks_run_now_response.xml").run_task("x").id.startswith("7b6b59a8")
+
+
+def test_publishing(serving):
+    def publish(kind, sample):
+        return serving(sample).uploads.publish(kind, Place("project", "Name"), "", "1:a-1:0", "hyper", None)
+
+    assert serving("fileupload_initialize.xml").uploads.begin().endswith("-1:0")
+    assert publish("workbook", "workbook_publish.xml").content_url == "RESTAPISample_0"
+    queued = publish("datasource", "datasource_publish_async.xml")
+    assert (queued.id[:8], queued.finish_code) == ("9a373058", None)  # the sample says 1, with no completedAt
+    assert serving("datasource_data_update.xml").uploads.upsert("x", "s", ("a", "b"), ["id"], "r").id[:8] == "5c0ba560"
+    assert serving("datasource_update.xml").item("datasource", "x").certification == "Warning, here be dragons."
+    assert serving("workbook_get_by_id.xml").view_urls("x") == {
+        "ENDANGERED SAFARI": "SafariSample/sheets/ENDANGEREDSAFARI"
+    }
+
+
+def test_records(serving):
+    views = serving("view_get_usage.xml").browsing.records("view")
+    assert [(view.view_count, view.created_at and view.created_at.year) for view in views] == [(7, None), (13, 2002)]
+    assert [source.has_extract for source in serving("datasource_get.xml").browsing.records("datasource")] == [
+        True,
+        False,
+    ]
+    runs = serving("flow_runs_get.xml").browsing.last_runs(["one with no run"])
+    assert [(started.day, status) for started, status in runs.values()] == [(11, "Success"), (13, "Failed")]

@@ -100,6 +100,11 @@ def test_an_upsert_matches_on_every_key_column(world):
     assert markers(world.item_at("P/Orders").description) != markers(created.description)
 
 
+def test_an_upsert_on_a_site_too_old_for_it_builds_nothing(make_world):
+    world = prepared(make_world(api_version=(3, 11)))
+    assert ("3.12" in publish(world, mode="upsert", key="id").reason, world.sandbox.glue.runs) == (True, {})
+
+
 def test_a_preview_says_what_would_happen_and_writes_nothing(world, tmp_path):
     world.site.add("P/Old", connection_type="hyper")
     for name, rows in (("a", 3), ("b", 1000)):

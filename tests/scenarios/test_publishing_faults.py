@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from tabfresh.aws.clients import default_clients
 from tabfresh.operations import upload
 from tabfresh_sandbox.lambdas import Killed
 from tabfresh_simulator.faults import Fault
@@ -221,3 +222,18 @@ def test_an_older_run_goes_first_even_if_it_is_planned_later(world):
     first = world.start_raw({"publish": [{"datasource": "P/Orders", "rows": ROWS}]})
     world.sleep(1)
     assert (publish(world).outcome, world.finish(first).status) == ("confirmed", "succeeded")
+
+
+def test_a_build_waits_for_room_in_glue_and_one_that_someone_stops_is_cancelled(world):
+    full_until = world.now + 100
+
+    def no_room(call, proceed):
+        if call.operation == "StartJobRun" and world.now < full_until:
+            raise default_clients().glue.exceptions.ConcurrentRunsExceededException({"Error": {}}, call.operation)
+        return proceed()
+
+    world.intercept(no_room)
+    run = world.start_raw({"publish": [{"datasource": "P/Orders", "rows": ROWS}]})
+    world.until(lambda: world.sandbox.glue.runs, within=200)
+    world.sandbox.glue.runs["jr_1"].state = "STOPPED"
+    assert (world.finish(run).counts, world.written()) == ({"cancelled": 1}, [])

@@ -19,6 +19,8 @@ from tabfresh.planning.sources import Lake
 from tabfresh.policy import descriptions, progress, publishing
 from tabfresh.tableau.client import Tableau
 from tabfresh.tableau.errors import Rejected
+from tabfresh.tableau.signin import dotted
+from tabfresh.tableau.uploads import UPSERT_SINCE
 from tabfresh.templates.fetching import fetch
 from tabfresh_builder.orders import Order
 
@@ -70,6 +72,11 @@ class Publications:
         self.targets[target.id] = target
 
     def _datasource(self, target: Target, wanted: Publish, spot: Spot) -> Target:
+        if wanted.mode == "upsert" and (version := self._tableau.session.version) < UPSERT_SINCE:
+            raise BadInput(
+                f"An upsert needs REST API {dotted(UPSERT_SINCE)}, and this site has {dotted(version)}. "
+                "Choose another mode."
+            )
         source = self._lake.examine(wanted)
         self.orders[target.id] = source.order
         certification = "" if wanted.certified is True else wanted.certified

@@ -14,6 +14,7 @@ from tabfresh.tableau.calls import Access, Calls, path_of
 from tabfresh.tableau.transport import Payload, envelope
 
 UPLOAD = Access("publish", "tableau:file_uploads:create")
+UPSERT_SINCE = (3, 12)
 PATCH = Access("publish", "tableau:hyper_data:update")
 
 
