@@ -22,8 +22,7 @@ TELLING_MB, PACES_KEPT = 50, 100
 
 
 def watch_for(timing: Timing, durations: Sequence[float], size_mb: int | None) -> Watch:
-    poll_min = timing.poll_min or min(POLL_MIN, timing.poll_max or POLL_MIN)
-    poll_max = timing.poll_max or max(POLL_MAX, poll_min)
+    poll_min, poll_max = _poll_bounds(timing, POLL_MIN, POLL_MAX)
     expected = median(durations) if durations else None
     # For a given number of polls, the least time is lost when the gap grows as the square root of the duration.
     step = 1.4 * math.sqrt(expected) if expected else 3.8 * math.sqrt(size_mb or 1)
@@ -33,10 +32,15 @@ def watch_for(timing: Timing, durations: Sequence[float], size_mb: int | None) -
 
 def watch_for_change(timing: Timing, durations: Sequence[float]) -> Watch:
     """Its silence is how long a lost reply's marker may take to show."""
-    poll_min = timing.poll_min or min(CHANGE_POLL_MIN, timing.poll_max or CHANGE_POLL_MIN)
-    poll_max = timing.poll_max or max(CHANGE_POLL_MAX, poll_min)
+    poll_min, poll_max = _poll_bounds(timing, CHANGE_POLL_MIN, CHANGE_POLL_MAX)
     silence = timing.silence or max([CHANGE_SILENCE, *durations])
     return Watch(silence, poll_min, poll_max, poll_min, median(durations) if durations else None)
+
+
+def _poll_bounds(timing: Timing, default_min: float, default_max: float) -> tuple[float, float]:
+    """A default gives way to the bound that was asked for, so the two never cross."""
+    poll_min = timing.poll_min or min(default_min, timing.poll_max or default_min)
+    return poll_min, timing.poll_max or max(default_max, poll_min)
 
 
 def _silence(durations: Sequence[float], size_mb: int | None) -> float:

@@ -118,8 +118,9 @@ def _selections(stack: Stack, config: Config) -> Iterator[Finding]:
 
 def _check_publications(stack: Stack, inventory: Inventory, request: Request) -> None:
     """Not their files, which the load may not have written yet."""
+    lake = Lake(stack.objects, stack.snapshots, stack.settings, count_rows=False)
     for location in request.locations:
-        Lake(stack.objects, stack.snapshots, stack.settings, count_rows=False).permitted(location)
+        lake.permitted(location)
     places = Places(inventory)
     for wanted in request.publications:
         places.for_publishing(*wanted.item)

@@ -5,7 +5,7 @@ from typing import Any
 
 from tabfresh import clock
 from tabfresh.aws.telemetry import logger
-from tabfresh.models.board import Board
+from tabfresh.models.board import Board, Hold
 from tabfresh.models.drain import DrainReport, DrainRequest, InFlight
 from tabfresh.models.inputs import BadInput
 from tabfresh.models.report import moment
@@ -68,16 +68,15 @@ def _finish(stack: Stack, execution: Execution, request: DrainRequest, running: 
         others = strangers.on_bridge(stack, but={each.job_id for each in running})
     except (TableauError, BadInput) as error:
         others, notes = None, [*notes, f"Other Bridge jobs could not be listed: {error}"]
-    hold = stack.ledger.board.update(lambda board: drains.renew(board, name, clock.now())).holds.get(name)
-    is_closed = hold is not None and not hold.reopened
+    hold = _renewed_hold(stack, name)
     report = DrainReport(
         drain=name,
         pool=request.pool,
-        outcome="resumed" if not is_closed else "wait_elapsed" if running else "natural",
+        outcome="resumed" if hold is None else "wait_elapsed" if running else "natural",
         timeout=request.clamped_timeout,
         started_at=moment(execution.started_at),
         finished_at=moment(clock.now()),
-        closed_until=moment(hold.expires_at) if hold and is_closed else None,
+        closed_until=moment(hold.expires_at) if hold else None,
         still_running=running,
         other_jobs=others,
         notes=notes,
@@ -122,8 +121,12 @@ def resume(stack: Stack, pool: str, drain: str | None, asked_at: float) -> dict[
 
 def renew(stack: Stack, drain: str) -> bool:
     """False if its hold has ended."""
+    return _renewed_hold(stack, drain) is not None
+
+
+def _renewed_hold(stack: Stack, drain: str) -> Hold | None:
     hold = stack.ledger.board.update(lambda board: drains.renew(board, drain, clock.now())).holds.get(drain)
-    return hold is not None and not hold.reopened
+    return hold if hold and not hold.reopened else None
 
 
 def tend(stack: Stack, board: Board) -> None:
